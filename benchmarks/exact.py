@@ -18,7 +18,9 @@ from transbound_generator import exact_log_complexity
 
 from .timing import Result, at_most, faster, times
 
-_BETAS = (0.9, 0.5, 0.1, 0.03, 0.01, 0.001)
+_BETAS = (0.9, 0.5, 0.1, 0.03, 0.01, 0.001, 0.0001)
+# From one labelled example of 1e4, to one unlabelled.
+_SWEEP = (*np.geomspace(1e-4, 0.5, 180).tolist(), *(1 - np.geomspace(1e-4, 0.4, 20)).tolist())
 # Peak memory, in kB on Linux, after N = 1e4 and after N = 1e9.
 _PEAKS = """
 import resource, sys
@@ -42,6 +44,14 @@ def by_definition(divergence: str, m: int, N: int) -> float:
     return best
 
 
+def worst_tenfold(divergence: str, beta: float) -> tuple[float, float]:
+    """The seconds after and before the steepest step from N = 1e4 to 1e9."""
+    exact = partial(exact_log_complexity, divergence=divergence)
+    works = [partial(exact, round(beta * 10**k), 10**k) for k in range(4, 10)]
+    before, after = max(pairwise(times(*works, rounds=15)), key=lambda t: t[1] / t[0])
+    return after, before
+
+
 def results() -> Iterator[Result]:
     for name in ("dstar", "kl"):
         exact = partial(exact_log_complexity, divergence=name)
@@ -53,15 +63,20 @@ def results() -> Iterator[Result]:
         (seconds,) = times(partial(exact, 1295, 12959), rounds=20)
         yield faster(f"exact T at (1295, 12959), `{name}`", seconds, baseline, 1000)
 
-        # kl is slowest where its best K leaves N/2, near m = 2.4 sqrt(N).
+        # kl is flattest where its best K leaves N/2, near m = 2.4 sqrt(N), and changes its method
+        # just above m = N/32.
         ms = [*np.geomspace(1, 10**9 - 1, 100).astype(int), *range(70_000, 80_000, 250)]
+        ms.append(10**9 // 32 + 1)
         seconds, m = max((times(partial(exact, m, 10**9), rounds=3)[0], m) for m in ms)
         yield faster(f"exact T at N = 1e9, worst m ({m:,}), `{name}`", seconds, baseline, 1)
 
         for beta in _BETAS:
-            works = [partial(exact, round(beta * 10**k), 10**k) for k in range(4, 10)]
-            before, after = max(pairwise(times(*works, rounds=15)), key=lambda t: t[1] / t[0])
+            after, before = worst_tenfold(name, beta)
             yield at_most(f"exact T, worst tenfold N, β = {beta}, `{name}`", after, before, 4)
+        steps = {beta: worst_tenfold(name, beta) for beta in _SWEEP}
+        beta = max(steps, key=lambda beta: steps[beta][0] / steps[beta][1])
+        work = f"exact T, worst tenfold N, worst of {len(_SWEEP)} β ({beta:.3g}), `{name}`"
+        yield at_most(work, *steps[beta], 4)
 
         peaks = subprocess.check_output([sys.executable, "-c", _PEAKS, name])
         small, large = (int(kB) / 1000 for kB in peaks.split())

@@ -62,6 +62,26 @@ def kl_term(a, m, N, K):
     return mp.exp(weight + m * kl(Fraction(a, m), Fraction(K) / N))
 
 
+@cache
+def _powers_over_factorials(m):
+    """a^a b^b / (a! b!) for each a."""
+    single = [mp.mpf(a) ** a / mp.factorial(a) for a in range(m + 1)]
+    return [x * y for x, y in zip(single, reversed(single), strict=True)]
+
+
+def kl_terms(m, N, K, last=None):
+    """Terms 0 to `last` of S_K for kl, for K <= N/2 and m <= N/2. K may be real or complex."""
+    K = mp.mpmathify(K)
+    L = N - K
+    # C(K,a) C(L,b) / C(N,m) (a N / (m K))^a (b N / (m L))^b, less the factors free of K.
+    rest = mp.ff(L, m) / mp.binomial(N, m) * (N / (m * L)) ** m
+    terms, odds = [], L / K
+    for a, factor in enumerate(_powers_over_factorials(m)[: None if last is None else last + 1]):
+        terms.append(factor * rest)
+        rest *= odds * (K - a) / (L - m + a + 1)
+    return terms
+
+
 def kl(q, p):
     """kl of two fractions. log1p keeps the digits when they are close."""
     total = mp.mpf(0)

@@ -96,7 +96,7 @@ def test_a_client_of_ones_own_is_left_running_and_given_few_blocks_at_once(clien
 
 
 def test_a_table_holds_what_its_recipe_asks_and_can_be_rebuilt_from_itself(client, tmp_path):
-    points = [(1295, 12959), (7, 10**12), (20, 100)]
+    points = [(1295, 12959), (7, 10**12), (20, 100), (900, 10**5), (50, 10**4)]
     recipe = Recipe(150, name='Zoë\'s "table"', dense_N=30, nodes_per_octave=4, points=points)
     table = build(recipe, tmp_path / "new" / "first.h5", client=client, block_seconds=0.05)
     assert (table.name, table.max_N) == (recipe.name, 150)

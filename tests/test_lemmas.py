@@ -29,7 +29,7 @@ def dstar_log_T(s, l):
     return mp.log(g(s + l) * total / (g(s) * g(l)) ** 2)
 
 
-@pytest.mark.parametrize("name", ["log", "log1p", "exp", "expm1"])
+@pytest.mark.parametrize("name", ["log", "log1p", "exp", "expm1", "cos"])
 def test_floating_point_assumption(name):
     x = np.exp(np.random.default_rng(0).uniform(-40, 4, 500))
     if name in ("exp", "expm1"):
@@ -38,6 +38,11 @@ def test_floating_point_assumption(name):
         truth = getattr(mp, name)(point)
         assert abs(computed / truth - 1) <= 8 * EPSILON
         assert abs(getattr(math, name)(point) / truth - 1) <= 8 * EPSILON
+
+
+def test_floating_point_assumption_for_pow():
+    for x, y in np.random.default_rng(0).uniform((0, -5), (50, 40), (500, 2)).tolist():
+        assert abs(x**y / mp.power(x, y) - 1) <= 8 * EPSILON
 
 
 def test_lemma_G():

@@ -37,7 +37,8 @@ def dense_seconds(divergence: str, recipe: Recipe) -> Floats:
 
 def point_seconds(divergence: str, recipe: Recipe) -> Floats:
     m, N = np.array(recipe.points, float).reshape(-1, 2).T
-    return _value_seconds(divergence, m, N)
+    # Unlike a corner, a point of kl is spared the long searches: see _kl_sparse.
+    return np.minimum(_value_seconds(divergence, m, N), 1e-3)
 
 
 def file_bytes(recipe: Recipe) -> float:

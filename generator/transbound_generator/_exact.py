@@ -11,7 +11,7 @@ from transbound_tables import _arguments as arguments
 from transbound_tables._bounds import UNTABULATED, Divergence
 from transbound_tables._grid import DIVERGENCES
 
-from . import _dstar, _kl
+from . import _dstar, _kl_sparse
 
 LARGEST_KL_N = 10**12
 
@@ -66,4 +66,7 @@ def _exact_dstar(m: int, N: int) -> float:
 
 
 # Unchecked, for Python integers 0 <= m <= N.
-KERNELS: dict[str, Callable[[int, int], float]] = {"dstar": _exact_dstar, "kl": _kl.log_complexity}
+KERNELS: dict[str, Callable[[int, int], float]] = {
+    "dstar": _exact_dstar,
+    "kl": _kl_sparse.log_complexity,
+}

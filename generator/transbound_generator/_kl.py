@@ -63,13 +63,18 @@ def row_cost(K: int, row: Row) -> float:
 
 
 @compiled
+def last_term(m: int, N: int, K: int, neglect: float) -> int:
+    """Lemma K2's A: for any k <= K, the later terms of S_k add at most `neglect`."""
+    reach = math.sqrt(2.0 * (N - m) / N * K * math.log(math.e * math.sqrt(K) / neglect))
+    return min(m, int(1.0 * m * K / N + reach) + 1)
+
+
+@compiled
 def block_bound(
     m: int, N: int, K0: int, K1: int, ends: tuple[float, float, float, float], neglect: float
 ) -> float:
     """Lemma K2: at least S_K for K0 <= K <= K1, from the sum and its moment at each end."""
-    reach = math.sqrt(2.0 * (N - m) / N * K1 * math.log(math.e * math.sqrt(K1) / neglect))
-    top = min(m, int(1.0 * m * K1 / N + reach) + 1)
-    L = N - K1
+    top, L = last_term(m, N, K1, neglect), N - K1
     if top > K0 or m > L:
         return math.inf
     span = (K1 - K0) / 8 * (K1 - K0)

@@ -25,7 +25,10 @@ from ._shards import Origin, Shard, encode
 
 _NUMERICAL_SOURCES = {
     "transbound_tables": "_grid _rounding _stirling",
-    "transbound_generator": "_cells _compile _dstar _exact _kl _kl_sum _task _values",
+    "transbound_generator": (
+        "_cells _chebyshev _compile _dstar _exact _kl _kl_panel _kl_rule _kl_sparse _kl_sum "
+        "_task _values"
+    ),
 }
 
 

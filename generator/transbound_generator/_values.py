@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from transbound_tables._grid import Grid, bilinear, sizes
 from transbound_tables._rounding import Floats
 
+from . import _kl
 from ._cells import Span, cell_mesh
 from ._exact import KERNELS
 
@@ -19,6 +20,9 @@ _VALUE_UNIT = 2.0**-32
 _MARGIN_UNIT = 2.0**-20
 # Covers the rounding of the margin's own arithmetic, and of any reader's interpolation.
 _MARGIN_PAD = 2.0**-36
+# Corners come from the search that their mesh needs anyway. The digest of the published table
+# depends on their last bits, so a faster kernel here would stop a rebuild from reproducing it.
+_CORNER_KERNELS = {**KERNELS, "kl": _kl.log_complexity}
 
 
 class Tile(NamedTuple):
@@ -30,7 +34,7 @@ class Tile(NamedTuple):
 
 
 def stored_value(divergence: str, m: int, N: int) -> float:
-    return math.ceil(KERNELS[divergence](m, N) / _VALUE_UNIT) * _VALUE_UNIT
+    return _round_up(KERNELS[divergence](m, N), _VALUE_UNIT)
 
 
 def dense_values(divergence: str, Ns: range) -> Floats:
@@ -49,7 +53,8 @@ def tile_values(divergence: str, grid: Grid, tolerance: float, rows: range, colu
     for i, j in np.argwhere(used).tolist():
         corners = nodes[i : i + 2, j : j + 2]
         for a, b in np.argwhere(np.isnan(corners)).tolist():
-            corners[a, b] = stored_value(divergence, *sizes(divergence, xs[i + a], ys[j + b]))
+            value = _CORNER_KERNELS[divergence](*sizes(divergence, xs[i + a], ys[j + b]))
+            corners[a, b] = _round_up(value, _VALUE_UNIT)
         x, y = (xs[i], xs[i + 1]), (ys[j], ys[j + 1])
         margins[i, j], slack = cell_margin(divergence, x, y, corners, tolerance)
         worst_slack = max(worst_slack, slack)
@@ -68,5 +73,9 @@ def cell_margin(
     needed = float((mesh.upper - interpolated).max(initial=0.0)) + _MARGIN_PAD
     if not needed < 1:
         raise ArithmeticError(f"no margin could be proved for {divergence} on the cell {x} x {y}")
-    margin = math.ceil(needed / _MARGIN_UNIT) * _MARGIN_UNIT
+    margin = _round_up(needed, _MARGIN_UNIT)
     return margin, float((interpolated - mesh.lower).max()) + margin
+
+
+def _round_up(value: float, unit: float) -> float:
+    return math.ceil(value / unit) * unit
