@@ -98,13 +98,13 @@ def enclose(m: int, N: int, K0: int, K1: int, aim: float, enough: float) -> Encl
     centre, half_width = math.sqrt(first_odds * last_odds), math.log(last_odds / first_odds) / 2
     degree, error = _least_degree(m, N, A, centre, half_width, share)
     nodes, weights, rule_error = rule(m, N, K0, K1, A, share / LEBESGUE)
-    if error + rule_error == math.inf:
-        return _UNKNOWN
 
     xs, sums, largest = _chebyshev.points(degree), np.empty(degree + 1), 0.0
     for j in range(degree + 1):
         odds = centre * math.exp(half_width * xs[j])
         sums[j] = rule_sum(m, N, N * odds / (1 + odds), nodes, weights)
+        if not sums[j] + error + rule_error < math.inf:  # NaN too, which max() would drop
+            return _UNKNOWN
         largest = max(largest, sums[j])
     error = (error + LEBESGUE * rule_error) * (1 + 2.0**-20) + LEBESGUE * ROUNDING * largest
     above = error + (share if m > A else 0.0)

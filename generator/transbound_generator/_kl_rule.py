@@ -14,14 +14,14 @@ from transbound_tables._rounding import Floats
 from ._compile import compiled, g, g_large
 
 _CAPACITY = 1024  # nodes in one rule
-_CLEARANCE = 16  # of a block from a = 0 and a = m, so that Stirling's series holds at its nodes
+_CLEARANCE = 16  # of a block from a = 0 and a = m, so that g_large is within 128 roundings
 _SHORTEST_BLOCK = 8
 _GAUSS_ERROR = 1 / 698_544
 # For j = 0..10: the most that derivative j of alpha, times derivative 10 - j of w, contributes.
 _LEIBNIZ = np.array(
     [math.comb(2 * j, j) / 4**j * (math.e / max(10 - j, 1)) ** (5 - j / 2) for j in range(11)]
 )
-_ATANH = 1 / np.arange(29, 1, -2)
+_ATANH = 1 / np.arange(29, 1, -2)  # the coefficients of v^29 down to v^3
 
 
 @compiled
@@ -61,10 +61,11 @@ def block_error(first: int, n: int, m: int, sigma: float) -> float:
 def rule(m: int, N: int, K0: int, K1: int, A: int, aim: float) -> tuple[Floats, Floats, float]:
     """Nodes a, their weights times alpha(a, m), and a bound on the error for K0 <= K <= K1.
 
-    The blocks are sized for an error near `aim`, but the bound holds whatever their sizes.
+    The blocks are sized for an error near `aim`, but the bound is that of their actual sizes.
     """
     W, sigma = smoothness(m, N, K0, K1, A)
-    stride = (aim / (2 * W * math.sqrt(A) * _GAUSS_ERROR)) ** 0.1
+    # The cap keeps a block within four times its distance from 0 and m, as the rounding assumes.
+    stride = min((aim / (2 * W * math.sqrt(A) * _GAUSS_ERROR)) ** 0.1, 3.0)
     nodes, weights = np.empty(_CAPACITY), np.empty(_CAPACITY)
     scale, error = 1 / g(m), 0.0
     a = count = 0 * m  # an int64, not a literal, so that numba compiles each callee once
