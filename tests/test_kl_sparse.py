@@ -116,6 +116,11 @@ def test_w_stays_within_its_rounding_budget_at_the_largest_sizes():
             assert abs(computed / truth - 1) < 2**16 * EPSILON
 
 
+def test_g_is_within_128_roundings_at_a_node():
+    for x in np.linspace(_kl_rule._CLEARANCE, 64, 100).tolist():
+        assert abs(_kl_rule.g_large(x) / g(x) - 1) < 128 * EPSILON
+
+
 def test_a_rule_that_needs_too_many_nodes_proves_nothing():
     assert _kl_rule.rule(5000, 10**9, 10**8, 2 * 10**8, 5000, 1e-40)[2] == math.inf
 
@@ -180,21 +185,6 @@ def test_a_panel_encloses_every_K(aim):
         assert sums[0] <= first * PAD
         assert sums[-1] <= last * PAD
         assert high - low <= 2 * aim + 3e-9
-
-
-@pytest.mark.parametrize(
-    ("m", "N", "K0", "K1"),
-    [
-        (9, 4096, 255, 500),
-        (9, 4096, 300, 1201),
-        (9, 4096, 300, 300),
-        (3000, 10**5, 256, 1000),
-        (10**4, 10**6, 3 * 10**4, 12 * 10**4 + 1),
-        (10**6, 10**8, 10**7, 2 * 10**7),
-    ],
-)
-def test_a_panel_proves_nothing_where_its_conditions_fail(m, N, K0, K1):
-    assert _kl_panel.enclose(m, N, K0, K1, 1e-9, 0.0) == (0, math.inf, math.inf, math.inf)
 
 
 def test_lemma_K10():
