@@ -44,7 +44,7 @@ def traced_search(m, N, doubled=None):
         patch.setattr(_kl_sparse, "enclose", panel)
         patch.setattr(_kl_sparse, "small_K_bound", lambda *given: rest(0, given[2], small(*given)))
         patch.setattr(_kl_sparse, "far_K_bound", lambda *given: rest(given[2], N // 2, far(*given)))
-        return _kl_sparse.search.py_func(m, N)[1], sorted(ranges)
+        return _kl_sparse.search(m, N)[1], sorted(ranges)
 
 
 @pytest.mark.parametrize(("m", "N"), [(17, 4097), (1000, 10**5 + 1), (10**5, 10**7)])
@@ -61,7 +61,7 @@ def test_every_K_is_covered_and_every_panel_counts(m, N):
 def test_the_bound_on_the_rest_counts_and_is_padded(monkeypatch):
     monkeypatch.setattr(_kl_sparse, "enclose", lambda *_: (1.0, 1.0, 1.0, 1.0))
     monkeypatch.setattr(_kl_sparse, "small_K_bound", lambda *_: 1 + 2.0**-32)
-    assert _kl_sparse.search.py_func(17, 4096)[1] >= math.log(1 + 2.0**-32) + PAD
+    assert _kl_sparse.search(17, 4096)[1] >= math.log(1 + 2.0**-32) + PAD
 
 
 def test_a_panel_adds_every_error(monkeypatch):

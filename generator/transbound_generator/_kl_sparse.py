@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 
 from . import _kl
-from ._compile import compiled
 from ._kl import EXACT_TOLERANCE, ROUNDING
 from ._kl_panel import enclose
 from ._kl_sum import weight
@@ -18,37 +17,33 @@ _LEAST_N = 4096
 _STEP = 2.5  # of the odds K / (N - K), across a panel beside the first
 
 
-@compiled
 def small_K_bound(m: int, N: int, K: int, sum_at_K: float) -> float:
     """Lemma K10: at least S_k for every k up to K."""
-    return sum_at_K / weight(0 * m, m, N, K) * (1 + ROUNDING)
+    return sum_at_K / weight(0, m, N, K) * (1 + ROUNDING)
 
 
-@compiled
 def far_K_bound(m: int, N: int, K: int) -> float:
     """Lemma K11: at least S_k for every k from K to N/2."""
     beta = m / N
     if beta * beta * K < 2.5:
         return math.inf
     total = math.exp(1 / (12 * m)) * (1 + 0.9 / (beta * beta * K)) / math.sqrt(beta)
-    for size in (1.0 * K, N / 2):
+    for size in (K, N / 2):
         alphas = 1 + math.sqrt(2 * beta * size / (3 * math.pi))
         total += 1.26 * alphas * math.exp(-2 * beta * beta * size / 9)
     return total
 
 
-@compiled
 def _K_at(N: int, odds: float) -> int:
     """N/2 once the odds are near 1, so that no sliver is left for a panel of its own."""
     return int(N * odds / (1 + odds)) if odds < 0.8 else N // 2
 
 
-@compiled
 def search(m: int, N: int) -> tuple[float, float]:
     """A lower and an upper bound on ln T. They may be far apart if a panel's conditions fail."""
     # Only speed depends on these guesses of T and of the odds around the best K.
     fine = EXACT_TOLERANCE / 3 * min(1.1 * math.sqrt(N / m), 1.1 * math.sqrt(m))
-    spread = 1.0 * m * m / N
+    spread = m * m / N
     first = _K_at(N, min(2.3 / spread, 0.5))
     last = _K_at(N, 3.5 / spread if spread > 7.5 else 1.0)
     attained, upper, first_sum, last_sum = enclose(m, N, first, last, fine, 0.0)
