@@ -25,7 +25,7 @@ def exact_log_complexity(
 ) -> Any:
     """ln T_D(m, N), never below the true value and within 1e-9 of it.
 
-    The first call in a process compiles the kernel, which takes a few seconds.
+    The first call in a process compiles the kernel, which takes up to about ten seconds.
 
     Parameters
     ----------
