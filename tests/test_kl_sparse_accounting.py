@@ -90,6 +90,7 @@ def test_a_panel_proves_nothing_from_a_number_that_is_not_finite(monkeypatch, na
     [
         pytest.param((9, 4096, 255, 500), id="K0 is small"),
         pytest.param((9, 4096, 300, 1201), id="wide"),
+        pytest.param((9, 4096, 1500, 2049), id="past the middle"),
         pytest.param((9, 4096, 300, 300), id="one K"),
         pytest.param((200, 10**4, 300, 1000), id="A is near K0"),
         pytest.param((10**6, 10**8, 10**7, 2 * 10**7), id="A squared is large"),

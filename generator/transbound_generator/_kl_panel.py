@@ -17,7 +17,7 @@ from ._compile import compiled
 from ._kl import ROUNDING, last_term
 from ._kl_rule import rule, rule_sum
 
-LEAST_K = 256
+_LEAST_K = 256
 # A lower and an upper bound on the largest S_K, then upper bounds on the first and the last S_K.
 Enclosure = tuple[float, float, float, float]
 _UNKNOWN: Enclosure = (0.0, math.inf, math.inf, math.inf)
@@ -92,7 +92,7 @@ def enclose(m: int, N: int, K0: int, K1: int, aim: float, enough: float) -> Encl
     """
     share = min(aim / 4, 1.0)
     A = last_term(m, N, K1, share)
-    if not (LEAST_K <= K0 < K1 <= 4 * K0 and 2 * A <= K0 and 1.0 * A * A <= 1024.0 * K0):
+    if not _LEAST_K <= K0 < K1 <= min(4 * K0, N // 2) or 2 * A > K0 or 1.0 * A * A > 1024.0 * K0:
         return _UNKNOWN
     first_odds, last_odds = K0 / (N - K0), K1 / (N - K1)
     centre, half_width = math.sqrt(first_odds * last_odds), math.log(last_odds / first_odds) / 2
