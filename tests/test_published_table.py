@@ -76,6 +76,8 @@ def test_scalars_and_arrays_agree_bit_for_bit(divergence):
     m, N = random_sizes(3000, 10**15, seed=2)
     one_by_one = [tt.lookup(*size, divergence=divergence) for size in zip(m, N, strict=True)]
     assert one_by_one == list(zip(*tt.lookup(m, N, divergence=divergence), strict=True))
+    many_chunks = tt.lookup(np.tile(m, 25), np.tile(N, 25), divergence=divergence)
+    assert one_by_one * 25 == list(zip(*many_chunks, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,12 @@ def common_shape(**arguments: Any) -> tuple[int, ...]:
         raise ValueError(f"these shapes do not broadcast together: {listed}") from None
 
 
-def broadcast_map(function: Callable[..., Any], dtype: Any = np.float64, **arguments: Any) -> Any:
+def broadcast_map(
+    function: Callable[..., Any],
+    dtype: Any = np.float64,
+    chunk_size: int = _CHUNK,
+    **arguments: Any,
+) -> Any:
     """Apply `function` to equally long 1-D float64 chunks of the checked `arguments`, in order.
 
     Scalars give a Python number. Overflow and invalid operations are silent in `function`.
@@ -150,21 +155,21 @@ def broadcast_map(function: Callable[..., Any], dtype: Any = np.float64, **argum
     result = np.empty(common_shape(**arguments), dtype)
     flat, start = result.reshape(-1), 0
     with np.errstate(all="ignore"):
-        for chunk in _chunks(list(arguments.values())):
+        for chunk in _chunks(list(arguments.values()), chunk_size):
             stop = start + len(chunk[0])
             flat[start:stop] = function(*chunk)
             start = stop
     return result if result.ndim else result.item()
 
 
-def _chunks(arrays: list[Any]) -> Iterator[tuple[Floats, ...]]:
+def _chunks(arrays: list[Any], size: int = _CHUNK) -> Iterator[tuple[Floats, ...]]:
     for chunk in np.nditer(
         arrays,
         flags=["external_loop", "buffered", "zerosize_ok"],
         op_dtypes=[np.float64] * len(arrays),
         casting="same_kind",
         order="C",
-        buffersize=_CHUNK,
+        buffersize=size,
     ):
         parts = chunk if isinstance(chunk, tuple) else (chunk,)
         yield tuple(np.ascontiguousarray(part) for part in parts)

@@ -75,9 +75,8 @@ def risk_bound_gradient(
 
     # One complex number carries both slopes through `broadcast_map`.
     numbers = {"risk": risk, **given, "log_T": 0.0 if log_complexity is None else log_complexity}
-    both = arguments.broadcast_map(
-        slopes, complex, **{name: arguments.as_numbers(name, x) for name, x in numbers.items()}
-    )
+    numbers = {name: arguments.as_numbers(name, x) for name, x in numbers.items()}
+    both = arguments.broadcast_map(slopes, complex, **numbers)
     return Gradient(bound, both.real, both.imag)
 
 

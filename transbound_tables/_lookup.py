@@ -13,6 +13,8 @@ from ._grid import DIVERGENCES
 from ._rounding import Floats
 from ._table import Table, resolve_table
 
+_CHUNK = 32768  # larger than an inversion's, as a lookup does little for each call to NumPy
+
 
 class Lookup(NamedTuple):
     """An upper bound on ln T, and where it came from."""
@@ -48,7 +50,9 @@ def log_complexity(
     table = resolve_table(table)
     if type(m) is int and type(N) is int:
         return table._lookup_one(divergence, m, N)[0]
-    return broadcast_map(lambda m, N: table._lookup_many(divergence, m, N)[0], m=m, N=N)
+    return broadcast_map(
+        lambda m, N: table._lookup_many(divergence, m, N)[0], chunk_size=_CHUNK, m=m, N=N
+    )
 
 
 def lookup(
@@ -80,6 +84,6 @@ def lookup(
         chunks.append(sources)
         return values
 
-    values = broadcast_map(keeping_sources, m=m, N=N)
+    values = broadcast_map(keeping_sources, chunk_size=_CHUNK, m=m, N=N)
     sources = np.concatenate(chunks).reshape(values.shape)
     return Lookup(values, np.array(SOURCES)[sources])

@@ -151,13 +151,18 @@ class Table:
         x, y = coordinates(divergence, m, N)
         (i, fx), (j, fy) = self._locate_many(x), self._locate_many(y)
         n = len(sheet.nodes)
-        nodes, corner = sheet.nodes.reshape(-1), i * n + j
-        v00, v01, v10, v11 = (nodes[offset:][corner] for offset in (0, 1, n, n + 1))
-        values = bilinear(v00, v01, v10, v11, fx, fy)
-        values += sheet.margins.reshape(-1)[corner - i]
+        corner = i * n
+        corner += j
+        # Cache misses are most of a lookup, so fetch each node with its neighbour, as one number.
+        nodes = np.asarray(sheet.nodes, np.float64).reshape(-1)  # in native byte order
+        pairs = np.ndarray(len(nodes) - 1, np.complex128, nodes, strides=nodes.strides)
+        near, far = pairs[corner], pairs[n:][corner]
+        values = bilinear(near.real, near.imag, far.real, far.imag, fx, fy)
+        corner -= i
+        values += sheet.margins.take(corner)
         sources = np.full(len(m), INTERPOLATED, np.uint8)
-        at_node = np.flatnonzero(fx + fy == 0)
-        values[at_node], sources[at_node] = v00[at_node], EXACT
+        at_node = np.flatnonzero((fx == 0) & (fy == 0))
+        values[at_node], sources[at_node] = near.real[at_node], EXACT
         dense = np.flatnonzero(self._grid.dense_N >= N)
         index = dense_index(m[dense].astype(np.intp), N[dense].astype(np.intp))
         values[dense], sources[dense] = sheet.dense[index], EXACT
@@ -176,7 +181,7 @@ class Table:
         bits = x.view(np.int64)
         fraction = (bits & (1 << self._low_bits) - 1).astype(np.float64)
         fraction *= 2.0**-self._low_bits
-        return self._cell_of_key[bits >> self._low_bits], fraction
+        return self._cell_of_key.take(bits >> self._low_bits), fraction
 
 
 def _point_keys(m: Any, N: Any) -> Any:
