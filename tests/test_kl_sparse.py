@@ -18,7 +18,7 @@ from transbound_generator import (
 )
 
 EPSILON = 2.0**-53
-PAD = 1 + _kl.ROUNDING
+PAD = 1 + _kl_sparse._LAST_ROUNDING
 
 
 @cache
@@ -101,7 +101,7 @@ def test_rule_encloses_the_sum(aim):
         assert error < 3 * aim
         for K in (K0 + 0.0, 1.37 * K0, K1 + 0.0):
             total = _kl_rule.rule_sum(m, N, K, nodes, weights)
-            assert abs(total - kl_S(m, N, K, A)) <= error + 2**16 * EPSILON * total
+            assert abs(total - kl_S(m, N, K, A)) <= error + _kl_panel.sum_rounding(A, K0) * total
 
 
 def test_w_stays_within_its_rounding_budget_at_the_largest_sizes():
@@ -113,7 +113,7 @@ def test_w_stays_within_its_rounding_budget_at_the_largest_sizes():
         for a in (0.0, m * K / N, min(0.999 * m, 32 * K**0.5)):
             computed = _kl_rule.rule_sum(m, N, 1.0 * K, np.array([a]), np.ones(1))
             truth = real_term(mp.mpf(a), m, N, K) * g(m) / (g(a) * g(m - mp.mpf(a)))
-            assert abs(computed / truth - 1) < 2**16 * EPSILON
+            assert abs(computed / truth - 1) < _kl_panel.sum_rounding(max(a, m * K / N), K) / 2
 
 
 def test_g_is_within_128_roundings_at_a_node():
@@ -231,7 +231,7 @@ def test_within_6e_10_of_the_peak(m, N):
 def random_sizes(count, largest_N):
     rng = np.random.default_rng(0)
     for N in np.geomspace(4096, largest_N, count).astype(int).tolist():
-        yield int((N / 32) ** rng.random()), N
+        yield int(2 * (N / 64) ** rng.random()), N
         yield min(int(math.sqrt(N * 2 ** rng.uniform(0, 8))), N // 32), N
 
 
@@ -239,7 +239,7 @@ def test_the_panels_always_suffice():
     """Otherwise the answer is still right, but up to a thousand times slower."""
     for m, N in random_sizes(1500, 1e12):
         lower, upper = _kl_sparse.search(m, N)
-        assert upper - lower <= _kl.EXACT_TOLERANCE + 2 * _kl.ROUNDING
+        assert upper - lower <= _kl.EXACT_TOLERANCE
 
 
 def test_the_two_searches_agree():

@@ -58,10 +58,12 @@ def test_every_K_is_covered_and_every_panel_counts(m, N):
         assert traced_search(m, N, panel)[0] > upper + 0.4
 
 
-def test_the_bound_on_the_rest_counts_and_is_padded(monkeypatch):
+def test_the_walk_ends_only_below_the_result_which_is_padded(monkeypatch):
+    rests = [0.5, 1.0, 1 + 2.0**-50]
     monkeypatch.setattr(_kl_sparse, "enclose", lambda *_: (1.0, 1.0, 1.0, 1.0))
-    monkeypatch.setattr(_kl_sparse, "small_K_bound", lambda *_: 1 + 2.0**-32)
-    assert _kl_sparse.search(17, 4096)[1] >= math.log(1 + 2.0**-32) + PAD
+    monkeypatch.setattr(_kl_sparse, "small_K_bound", lambda *_: rests.pop())
+    assert _kl_sparse.search(17, 4096) == (-(2.0**-37), 2.0**-37)
+    assert rests == [0.5]
 
 
 def test_a_panel_adds_every_error(monkeypatch):
@@ -69,10 +71,12 @@ def test_a_panel_adds_every_error(monkeypatch):
     monkeypatch.setattr(_kl_panel, "rule", lambda *_: (None, None, 0.1))
     monkeypatch.setattr(_kl_panel, "rule_sum", lambda *_: 5.0)
     monkeypatch.setattr(_kl_panel, "polynomial_maximum", lambda *_: (5.0, 6.0))
-    error, tail = (0.01 + 3.4 * 0.1) * (1 + 2**-20) + 3.4 * 5 * PAD, 0.001
+    monkeypatch.setattr(_kl_panel, "last_term", lambda *_: A)
+    rounding = (3.4 * (128 * A**2 / K0 + 2**13) + (4 + 5) ** 3) * 2**-53
+    error, tail = (0.01 + 3.4 * 0.1) * (1 + 2**-20) + 5 * rounding, 0.001
     edge = 5 + error + tail
     found = _kl_panel.enclose.py_func(m, N, K0, K1, 4 * tail, 0.0)
-    assert found == same((5 - error, 6 + error + tail, edge, edge))
+    assert found == same((5 - error, 6 + error + tail, edge, edge), rel=1e-15)
 
 
 @pytest.mark.parametrize(

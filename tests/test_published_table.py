@@ -71,6 +71,16 @@ def test_tight_everywhere(divergence):
     assert slack.max() <= 1.1 * tt.Table.open().info()["worst_slack"][divergence] <= 0.005
 
 
+def test_nodes_do_not_read_below_the_exact_kernel_for_small_beta():
+    """Two searches compute them. Either is safe, but this is the check that a user would try."""
+    sizes = [leading << shift for leading in (16, 19, 27) for shift in range(26)]
+    pairs = [(m, N) for m in (2, 3, *sizes) for N in sizes if max(32 * m, 4096) <= N]
+    m, N = np.array(pairs).T
+    found = tt.lookup(m, N, divergence="kl")
+    assert set(found.source) == {"exact"}
+    assert (found.log_complexity >= exact_log_complexity(m, N, divergence="kl")).all()
+
+
 @both
 def test_scalars_and_arrays_agree_bit_for_bit(divergence):
     m, N = random_sizes(3000, 10**15, seed=2)

@@ -14,13 +14,20 @@ from transbound_tables._rounding import Floats
 from . import _chebyshev
 from ._chebyshev import LARGEST_DEGREE, LEBESGUE
 from ._compile import compiled
-from ._kl import ROUNDING, last_term
+from ._kl import last_term
 from ._kl_rule import rule, rule_sum
 
 _LEAST_K = 256
+_EPSILON = 2.0**-53
 # A lower and an upper bound on the largest S_K, then upper bounds on the first and the last S_K.
 Enclosure = tuple[float, float, float, float]
 _UNKNOWN: Enclosure = (0.0, math.inf, math.inf, math.inf)
+
+
+@compiled
+def sum_rounding(A: int, K0: int) -> float:
+    """The most relative error that rounding leaves in the sum at one point."""
+    return (128.0 * A * A / K0 + 2**13) * _EPSILON
 
 
 @compiled
@@ -106,7 +113,8 @@ def enclose(m: int, N: int, K0: int, K1: int, aim: float, enough: float) -> Encl
         if not sums[j] + error + rule_error < math.inf:  # NaN too, which max() would drop
             return _UNKNOWN
         largest = max(largest, sums[j])
-    error = (error + LEBESGUE * rule_error) * (1 + 2.0**-20) + LEBESGUE * ROUNDING * largest
+    rounding = LEBESGUE * sum_rounding(A, K0) + (degree + 5) ** 3 * _EPSILON
+    error = (error + LEBESGUE * rule_error) * (1 + 2.0**-20) + rounding * largest
     above = error + (share if m > A else 0.0)
     series, panel = _chebyshev.interpolate(xs, sums), (K0, K1, centre, half_width)
     value, bound = polynomial_maximum(series, N, panel, enough - above, share)

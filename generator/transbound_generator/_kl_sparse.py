@@ -15,6 +15,10 @@ from ._kl_sum import weight
 _LEAST_N_OVER_M = 32
 _LEAST_N = 4096
 _STEP = 2.5  # of the odds K / (N - K), across a panel beside the first
+_LAST_ROUNDING = 2.0**-37
+# Far finer than EXACT_TOLERANCE asks. It keeps the result within the pad of the other search, so
+# that the nodes of a table, which come from that one, do not read below it.
+_AIM = 2.0**-38
 
 
 def small_K_bound(m: int, N: int, K: int, sum_at_K: float) -> float:
@@ -42,7 +46,7 @@ def _K_at(N: int, odds: float) -> int:
 def search(m: int, N: int) -> tuple[float, float]:
     """A lower and an upper bound on ln T. They may be far apart if a panel's conditions fail."""
     # Only speed depends on these guesses of T and of the odds around the best K.
-    fine = EXACT_TOLERANCE / 3 * min(1.1 * math.sqrt(N / m), 1.1 * math.sqrt(m))
+    fine = _AIM * math.sqrt(min(N / m, m))
     spread = m * m / N
     first = _K_at(N, min(2.3 / spread, 0.5))
     last = _K_at(N, 3.5 / spread if spread > 7.5 else 1.0)
@@ -52,8 +56,7 @@ def search(m: int, N: int) -> tuple[float, float]:
         K, edge = (first, first_sum) if leftwards else (last, last_sum)
         while upper < math.inf and K < N // 2:
             rest = small_K_bound(m, N, K, edge) if leftwards else far_K_bound(m, N, K)
-            if rest <= attained * (1 + EXACT_TOLERANCE):
-                upper = max(upper, rest)
+            if rest <= upper:
                 break
             other = _K_at(N, K / (N - K) * (1 / _STEP if leftwards else _STEP))
             # A panel that stays below the best value needs only the precision that shows it.
@@ -63,13 +66,14 @@ def search(m: int, N: int) -> tuple[float, float]:
                     break
             attained, upper = max(attained, panel[0]), max(upper, panel[1])
             K, edge = other, panel[2] if leftwards else panel[3]
-    return math.log(max(attained, 1.0)) - ROUNDING, math.log(upper) + ROUNDING
+    return math.log(max(attained, 1.0)) - _LAST_ROUNDING, math.log(upper) + _LAST_ROUNDING
 
 
 def log_complexity(m: int, N: int) -> float:
     """An upper bound on ln T_kl, within 6e-10, by the faster of the two searches."""
-    if m >= 1 and max(_LEAST_N_OVER_M * m, _LEAST_N) <= N:
+    # With m = 1 every S_K is 2, so no bound on the rest would ever fall below the panels'.
+    if m > 1 and max(_LEAST_N_OVER_M * m, _LEAST_N) <= N:
         lower, upper = search(m, N)
-        if upper - lower <= EXACT_TOLERANCE + 2 * ROUNDING:
+        if upper - lower <= EXACT_TOLERANCE:
             return upper
     return _kl.log_complexity(m, N)
