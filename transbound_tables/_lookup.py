@@ -13,7 +13,9 @@ from ._grid import DIVERGENCES
 from ._rounding import Floats
 from ._table import Table, resolve_table
 
-_CHUNK = 32768  # larger than an inversion's, as a lookup does little for each call to NumPy
+# Larger than an inversion's, as a lookup does little for each call to NumPy. At twice this size,
+# malloc in a new process hands the temporaries back to the system after every chunk.
+_CHUNK = 32768
 
 
 class Lookup(NamedTuple):

@@ -148,8 +148,7 @@ class Table:
     def _within_table(
         self, divergence: str, sheet: Sheet, m: Floats, N: Floats
     ) -> tuple[Floats, NDArray[np.uint8]]:
-        x, y = coordinates(divergence, m, N)
-        (i, fx), (j, fy) = self._locate_many(x), self._locate_many(y)
+        (i, fx), (j, fy) = map(self._locate_many, coordinates(divergence, m, N))
         n = len(sheet.nodes)
         corner = i * n
         corner += j
