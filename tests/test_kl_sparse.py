@@ -168,11 +168,14 @@ def test_polynomial_maximum_finds_any_of_many_peaks(enough, slack):
     ys = np.log(Ks / (5000 - Ks))
     middle, half_width = (ys[0] + ys[-1]) / 2, (ys[-1] - ys[0]) / 2
     for series in rng.normal(size=(30, 12)):
-        largest = np.polynomial.Chebyshev(series)((ys - middle) / half_width).max()
         panel = (300, 1100, math.exp(middle), half_width)
+        rough = np.polynomial.Chebyshev(series)((ys - middle) / half_width)
+        candidates = Ks[rough > rough.max() - 1e-6].tolist()
+        xs = [mp.log(mp.mpf(K) / (5000 - K) / panel[2]) / half_width for K in candidates]
+        largest = max(mp.fsum(c * mp.chebyt(k, x) for k, c in enumerate(series)) for x in xs)
         value, bound = _kl_panel.polynomial_maximum(series, 5000, panel, enough, slack)
-        # The oracle rounds too, by far less than the kernel's pad.
-        assert value - _kl.ROUNDING <= largest <= bound + _kl.ROUNDING
+        # The function leaves its rounding to the pad that the search adds.
+        assert value - _kl_sparse._LAST_ROUNDING <= largest <= bound + _kl_sparse._LAST_ROUNDING
         assert bound <= max(enough, value + slack)
 
 
@@ -221,6 +224,13 @@ def excess(m, N):
 @pytest.mark.parametrize(("m", "N"), SIZES)
 def test_never_below_the_peak(m, N):
     assert excess(m, N) >= 0
+
+
+@pytest.mark.parametrize(("m", "N"), [(2, 4096), (17, 4097)])
+def test_never_below_any_K(m, N):
+    """Unlike `peak`, this assumes no shape in K."""
+    largest = max(kl_S(m, N, K) for K in range(1, N // 2 + 1))
+    assert exact_log_complexity(m, N, divergence="kl") >= mp.log(largest)
 
 
 @pytest.mark.parametrize(("m", "N"), SIZES)
