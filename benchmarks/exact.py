@@ -23,7 +23,7 @@ _BETAS = (0.9, 0.5, 0.1, 0.03, 0.01, 0.001, 0.0001)
 _SWEEP = (*np.geomspace(1e-4, 0.5, 180).tolist(), *(1 - np.geomspace(1e-4, 0.4, 20)).tolist())
 # Peak memory, in kB on Linux, after N = 1e4 and after N = 1e9.
 _PEAKS = """
-import resource, sys
+import sys
 from transbound_generator import exact_log_complexity
 for N in (10**4, 10**9):
     for beta in (0.9, 0.5, 0.1, 0.01, 0.001):

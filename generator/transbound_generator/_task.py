@@ -112,7 +112,10 @@ def _arrays(asked: dict[str, Any]) -> dict[str, NDArray[Any]]:
 
 @functools.cache
 def _compile(divergence: str) -> dict[str, str]:
-    """Compile now, so that no block's time includes it. Returns the versions that compute."""
+    """Compile now, so that no block's time includes it. Returns the versions that compute.
+
+    The exception is _kl_sparse. Few recipes need it, so the first block that does compiles it.
+    """
     with needs_extra("generator"):
         import numba
 
