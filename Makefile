@@ -10,12 +10,13 @@ demo: .venv/generator.stamp
 	$(BIN)/python examples/paper_table.py
 
 test: .venv/dev.stamp
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 benchmarks: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -18,12 +18,12 @@ from pathlib import Path
 
 import numpy as np
 
-from transbound_generator._shards import read_shard
+from transbound_generator._store.shards import read_shard
 
 # The command itself, which then prints its peak memory and processor time, without the workers'.
 _MEASURED_COMMAND = """
 import sys, time
-from transbound_generator._cli import main
+from transbound_generator._cli.program import main
 status = main()
 # Not ru_maxrss, which starts at the parent's peak.
 peak = next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line)

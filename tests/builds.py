@@ -16,7 +16,7 @@ import psutil
 
 # Only a hang can reach this, even on a loaded machine.
 PATIENCE = 240
-COMMAND = "import sys; from transbound_generator._cli import main; sys.exit(main())"
+COMMAND = "import sys; from transbound_generator._cli.program import main; sys.exit(main())"
 # Quick to compile and to compute, but in about a hundred blocks, so that it can be interrupted.
 SMALL = ["--max-N=2000", "--dense-N=60", "--nodes-per-octave=8", "--divergences=dstar"]
 MANY_BLOCKS = [*SMALL, "--block-seconds", "0.003"]

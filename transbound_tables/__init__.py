@@ -5,47 +5,50 @@ Bégin, Germain, Laviolette and Roy, "PAC-Bayesian Theory for Transductive Learn
 
 from __future__ import annotations
 
-import importlib
 from typing import TYPE_CHECKING
 
-from ._bounds import kl_inverse, risk_bound
-from ._format import TableError
-from ._lookup import Lookup, log_complexity, lookup
-from ._table import Table
+from ._loading import lazy_names
+from ._methods.bounds import kl_inverse, risk_bound
+from ._table.format import TableError
+from ._table.lookup import Lookup, log_complexity, lookup
+from ._table.table import Table
 from ._version import __version__
 
 # Loaded on first use, so that a plain bound does not pay for them.
 _LAZY = {
-    "Certificate": "_certificate",
-    "EnsembleCertificate": "_ensemble",
-    "Gradient": "_gradient",
-    "c_bound": "_votes",
-    "certify": "_certificate",
-    "certify_ensemble": "_ensemble",
-    "max_kl": "_budgets",
-    "min_delta": "_budgets",
-    "paper_bound": "_paper_bounds",
-    "required_m": "_planning",
-    "risk_bound_gradient": "_gradient",
-    "second_order_bound": "_votes",
-    "twice_gibbs_bound": "_votes",
+    "ClassifierCertificate": "._certify.classifier.certificate",
+    "VoteCertificate": "._ensemble.vote_certificate",
+    "certify_classifier": "._certify.classifier.certify",
+    "certify_vote": "._ensemble.vote",
+    "draw_sample": "._certify.sampling",
+    "error_bound": "._methods.exact.bound",
+    "fit_posterior": "._ensemble.posterior",
+    "required_labels": "._certify.required_labels",
+    "Certificate": "._certify.certificate",
+    "EnsembleCertificate": "._ensemble.certificate",
+    "Gradient": "._methods.gradient",
+    "c_bound": "._ensemble.votes",
+    "certify": "._certify.certificate",
+    "certify_ensemble": "._ensemble.certificate",
+    "max_kl": "._certify.budgets",
+    "min_delta": "._certify.budgets",
+    "paper_bound": "._methods.paper_bounds",
+    "required_m": "._certify.planning",
+    "risk_bound_gradient": "._methods.gradient",
+    "second_order_bound": "._ensemble.votes",
+    "twice_gibbs_bound": "._ensemble.votes",
 }
 
 if TYPE_CHECKING:
-    from ._budgets import max_kl, min_delta
-    from ._certificate import Certificate, certify
-    from ._ensemble import EnsembleCertificate, certify_ensemble
-    from ._gradient import Gradient, risk_bound_gradient
-    from ._paper_bounds import paper_bound
-    from ._planning import required_m
-    from ._votes import c_bound, second_order_bound, twice_gibbs_bound
+    from ._certify.budgets import max_kl, min_delta
+    from ._certify.certificate import Certificate, certify
+    from ._certify.planning import required_m
+    from ._ensemble.certificate import EnsembleCertificate, certify_ensemble
+    from ._ensemble.votes import c_bound, second_order_bound, twice_gibbs_bound
+    from ._methods.gradient import Gradient, risk_bound_gradient
+    from ._methods.paper_bounds import paper_bound
 else:
-
-    def __getattr__(name):
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(importlib.import_module(f".{_LAZY[name]}", __name__), name)
-        return globals()[name]
+    __getattr__ = lazy_names(globals(), _LAZY)
 
     def __dir__():
         return sorted(__all__)

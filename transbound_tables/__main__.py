@@ -1,3 +1,3 @@
-from ._cli import main
+from ._cli.program import main
 
 raise SystemExit(main())

@@ -2,33 +2,25 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import TYPE_CHECKING
 
-from transbound_tables._extras import needs_extra
+from transbound_tables._doorway import lazy_names
 
 # Loaded on first use: numba and Dask are slow to import, and may not be installed.
 _LAZY = {
-    "Recipe": "_recipe",
-    "build": "_build",
-    "exact_log_complexity": "_exact",
-    "inductive_log_complexity": "_inductive",
+    "Recipe": "._store.recipe",
+    "build": "._run.build",
+    "exact_log_complexity": "._kernels.exact",
+    "inductive_log_complexity": "._kernels.inductive",
 }
 
 if TYPE_CHECKING:
-    from ._build import build
-    from ._exact import exact_log_complexity
-    from ._inductive import inductive_log_complexity
-    from ._recipe import Recipe
+    from ._kernels.exact import exact_log_complexity
+    from ._kernels.inductive import inductive_log_complexity
+    from ._run.build import build
+    from ._store.recipe import Recipe
 else:
-
-    def __getattr__(name):
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        with needs_extra("generator"):
-            module = importlib.import_module(f".{_LAZY[name]}", __name__)
-        globals()[name] = getattr(module, name)
-        return globals()[name]
+    __getattr__ = lazy_names(globals(), _LAZY, "generator")
 
     def __dir__():
         return sorted(__all__)

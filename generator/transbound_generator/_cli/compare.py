@@ -1,0 +1,24 @@
+"""`transbound-gen compare`: `transbound compare`, computing the T and I that no table holds."""
+
+from __future__ import annotations
+
+import argparse
+
+from transbound_tables._doorway import comparison
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    comparison.add_inputs(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    # These need NumPy alone, so the command works without the generator extra.
+    from .._kernels.convex_sum import convex_log_complexity
+    from .._kernels.inductive import inductive_log_complexity
+
+    def computed(symbol: str, divergence: str) -> float:
+        if symbol == "T":
+            return float(convex_log_complexity(options.m, options.N, divergence, progress=None))
+        return float(inductive_log_complexity(options.m, divergence=divergence))
+
+    comparison.print_comparison(options, computed)

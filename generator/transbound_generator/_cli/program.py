@@ -1,0 +1,29 @@
+"""The transbound-gen command."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from transbound_tables import __version__
+from transbound_tables._doorway import Parser
+
+from . import build as _build_command
+from . import compare as _compare_command
+from . import verify as _verify_command
+
+_COMMANDS = {
+    "build": (_build_command, "compute a table, on this machine or on a cluster"),
+    "verify": (_verify_command, "check a table against exact values, or against another table"),
+    "compare": (_compare_command, "every bound of the paper, computing what no table holds"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="transbound-gen", description="Build and verify tables of ln T.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (module, summary) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser.run(argv)

@@ -1,0 +1,196 @@
+"""A whole build: recipe -> blocks -> shards -> one table file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from transbound_tables import Table
+
+from .._store import shards as _shards
+from .._store.assembly import assemble
+from .._store.blocks import Plan
+from .._store.limits import SCHEDULER_TIMEOUT, WORKER_TIMEOUT, check_seconds, check_workers
+from .._store.recipe import Recipe
+from .._store.writer import table_bytes
+from . import task as _task
+from .cluster import Cluster
+from .dispatch import Dispatcher
+from .local import local_cluster
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# Given the number of blocks left to compute.
+OpenCluster = Callable[[int], AbstractContextManager[Cluster]]
+
+
+class Settings(NamedTuple):
+    """How a build runs. None of this changes the table."""
+
+    overwrite: bool
+    restart: bool
+    keep_shards: bool
+    progress: bool
+    block_seconds: float | None
+    timeout: float
+    worker_timeout: float
+
+
+def build(
+    recipe: Recipe | str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    client: Client | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    restart: bool = False,
+    keep_shards: bool = False,
+    progress: bool = True,
+    block_seconds: float | None = None,
+    timeout: float = SCHEDULER_TIMEOUT,
+    worker_timeout: float = WORKER_TIMEOUT,
+) -> Table:
+    """Compute a table with Dask, and write it to `out` whole or not at all.
+
+    Finished blocks wait in the folder `out` + ".shards", and the same call continues from them.
+
+    Parameters
+    ----------
+    recipe : Recipe or path
+        A path names a TOML file.
+    out : path
+    client : distributed.Client, optional
+        Your own cluster, which is left running. Its workers need this same version of the
+        package, and no shared file system. By default a cluster is started on loopback.
+    workers : int, optional
+        The size of that default cluster; one for each core unless given.
+    overwrite : bool
+        Replace an existing file, once the new one is complete.
+    restart : bool
+        Discard the shards of an earlier build.
+    keep_shards : bool
+        Keep the shards, which record the time of each block.
+    progress : bool
+        Report on standard error.
+    block_seconds : float, optional
+        The estimated cost of one block. By default from 0.25 to 30, with the size of the build.
+    timeout, worker_timeout : float
+        Stop after so many seconds with no answer from the scheduler, or with no worker.
+
+    Returns
+    -------
+    Table
+        The new file, opened.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> recipe = Recipe(max_N=300, divergences=["dstar"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     table = build(recipe, f"{folder}/small.h5", workers=1, progress=False)
+    >>> table.name
+    'custom'
+    """
+    if not isinstance(recipe, Recipe | str | os.PathLike):
+        raise TypeError(f"recipe must be a Recipe or the path of one; got {recipe!r}")
+    if not isinstance(recipe, Recipe):
+        recipe = Recipe.load(recipe)
+    settings = Settings(
+        overwrite, restart, keep_shards, progress, block_seconds, timeout, worker_timeout
+    )
+    if client is None:
+        check_workers("workers", workers)
+        return build_on(lambda blocks: local_cluster(workers, blocks), recipe, out, settings)
+    if workers is not None:
+        raise ValueError("workers sizes the default cluster, so it cannot go with client")
+    if not hasattr(client, "submit") or not hasattr(client, "nthreads"):
+        raise TypeError(f"client must be a distributed.Client; got a {type(client).__name__}")
+    if client.status != "running" or client.asynchronous:
+        raise ValueError("client must be running, and not asynchronous")
+    return build_on(lambda blocks: nullcontext(Cluster(client)), recipe, out, settings)
+
+
+def build_on(
+    open_cluster: OpenCluster, recipe: Recipe, out: str | os.PathLike[str], settings: Settings
+) -> Table:
+    """The cluster is opened only if blocks are missing, and closed before they are assembled."""
+    check_seconds("timeout", settings.timeout)
+    check_seconds("worker_timeout", settings.worker_timeout)
+    path = Path(os.path.realpath(out))  # so that two names of one file share a lock
+    _check_output(path, settings.overwrite)
+    plan = Plan(recipe, settings.block_seconds)
+    progress = Progress(plan, settings.progress)
+    with _shards.claim(path, _task.origin_of(recipe)) as shards:
+        _check_output(path, settings.overwrite)  # the lock's last holder may have just finished
+        if settings.restart:
+            shards.clear()
+        _take_stock(plan, shards, progress)
+        with _saying_what_is_kept(plan, shards, progress):
+            if progress.done < plan.count:
+                missing = (block for block in plan if block.name not in shards)
+                with open_cluster(plan.count - progress.done) as cluster:
+                    dispatcher = Dispatcher(cluster, settings.timeout, settings.worker_timeout)
+                    dispatcher.run(missing, recipe, shards, progress)
+            with shards.staged(table_bytes(assemble(recipe, plan, shards))) as staged:
+                Table.open(staged)  # every check that a reader makes, before anything is replaced
+                _publish(staged, path, settings.overwrite)
+        if not settings.keep_shards:
+            shards.clear()
+        return Table.open(out)
+
+
+def _check_output(path: Path, overwrite: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a regular file; name the table file to write")
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path} exists; to replace it, ask with --overwrite")
+
+
+def _take_stock(plan: Plan, shards: _shards.Shards, progress: Progress) -> None:
+    for name in shards.damaged():
+        progress.note(f"{name} was damaged, and will be computed again")
+    for block in plan:
+        if block.name in shards:
+            progress.skip(block)
+    if progress.done:
+        progress.note(f"continuing from {progress.done} of {plan.count} blocks")
+
+
+@contextmanager
+def _saying_what_is_kept(plan: Plan, shards: _shards.Shards, progress: Progress) -> Iterator[None]:
+    kinds = (KeyboardInterrupt, ConnectionError, TimeoutError, OSError, RuntimeError)
+    try:
+        yield
+    except kinds as error:
+        if not progress.done:
+            raise
+        kind = next(kind for kind in kinds if isinstance(error, kind))
+        raise kind(
+            f"{str(error) or 'interrupted'}. {progress.done} of {plan.count} blocks are kept in "
+            f"{shards.folder}; run the same build again to continue"
+        ) from error
+    finally:
+        progress.end_line()
+
+
+def _publish(staged: Path, path: Path, overwrite: bool) -> None:
+    if overwrite:
+        os.replace(staged, path)
+    else:
+        try:
+            os.link(staged, path)  # unlike a rename, this fails if a file has appeared meanwhile
+        except OSError:  # or if the file system has no links
+            _check_output(path, overwrite)
+            os.replace(staged, path)
+    # The new name must be on the disk before the shards leave it.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,132 @@
+"""Running blocks on a Dask cluster, a few at a time, without ever waiting for good."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent import futures
+from typing import Any
+
+from .._store.blocks import Block
+from .._store.recipe import Recipe
+from .._store.shards import Shards
+from . import task as _task
+from .cluster import Cluster
+from .progress import Progress
+
+_TICK = 0.25  # seconds between looks at the cluster
+_BLOCKS_PER_THREAD = 3
+_SPARE_BLOCKS = 2  # even with no worker, so that an adaptive cluster sees work and grows
+
+
+class Dispatcher:
+    """Its memory depends on the number of workers, and not on the number of blocks."""
+
+    def __init__(self, cluster: Cluster, timeout: float, worker_timeout: float) -> None:
+        self._cluster, self._client = cluster, cluster.client
+        self._timeout, self._worker_timeout = timeout, worker_timeout
+        self._address = self._client.scheduler.address
+        self._running: dict[futures.Future[bytes], tuple[Block, Any]] = {}
+        self._threads: dict[str, int] = {}  # of each worker
+        self._last_worker = self._last_look = time.monotonic()
+        self._silence = 0.0
+        self._census = self._ask_for_threads()
+
+    def run(
+        self, blocks: Iterator[Block], recipe: Recipe, shards: Shards, progress: Progress
+    ) -> None:
+        origin, function = _task.origin_of(recipe), _task.remote_function()
+        try:
+            while True:
+                self._look(progress.done)
+                window = _BLOCKS_PER_THREAD * sum(self._threads.values()) + _SPARE_BLOCKS
+                for block in itertools.islice(blocks, max(window - len(self._running), 0)):
+                    request = _task.request_for(block, recipe, origin)
+                    self._submit(block, function, origin.code, request)
+                progress.show(len(self._threads))
+                if not self._running:
+                    return
+                ended = futures.wait(self._running, _TICK, futures.FIRST_COMPLETED).done
+                # Results first: an error must not cost blocks that are already here.
+                for fetch in sorted(ended, key=lambda f: f.cancelled() or bool(f.exception())):
+                    block, task = self._running[fetch]
+                    shards.save(block.name, self._result(fetch, block, task))
+                    progress.finish(block)
+                    del self._running[fetch]
+                    task.release()
+        finally:
+            self._census.cancel()
+            for _, task in self._running.values():
+                task.release()  # which also ends its fetch
+
+    def _submit(self, block: Block, function: Callable[..., bytes], *arguments: str) -> None:
+        try:
+            task = self._client.submit(function, *arguments, pure=False)
+        except Exception:
+            self._check_connection()
+            raise
+        # If a worker dies holding the result, this waits until another has computed it again.
+        fetch = self._in_background(lambda: self._client.gather(task, asynchronous=True))
+        self._running[fetch] = block, task
+
+    def _result(self, fetch: futures.Future[bytes], block: Block, task: Any) -> bytes:
+        from distributed import KilledWorker
+
+        try:
+            return fetch.result()
+        except KilledWorker as error:
+            raise RuntimeError(
+                f"workers keep dying on the block {block.name}, the last at "
+                f"{error.last_worker.address}; they may need more memory or time"
+            ) from error
+        except Exception as error:
+            if task.status != "error":
+                raise self._lost() from error
+            raise RuntimeError(
+                f"the block {block.name} failed: {str(error) or repr(error)}"
+            ) from error
+
+    def _look(self, blocks_done: int) -> None:
+        self._check_connection()
+        now = time.monotonic()
+        elapsed = now - self._last_look
+        if elapsed < _TICK:
+            return
+        self._last_look = now
+        if not self._census.done():
+            # Capped, so that a client that was suspended does not blame the scheduler.
+            self._silence += min(elapsed, 2 * _TICK)
+            if self._silence > self._timeout:
+                raise self._lost(f", which has not answered for {self._timeout:g} s")
+            return
+        try:
+            self._threads = self._census.result()
+        except Exception as error:
+            raise self._lost() from error
+        if self._threads:
+            self._last_worker = now
+        elif now > self._last_worker + self._worker_timeout:
+            raise TimeoutError(
+                f"no worker was connected to {self._address} for {self._worker_timeout:g} s "
+                f"(--worker-timeout); {self._cluster.advice}"
+            )
+        self._cluster.maintain(blocks_done)
+        self._census, self._silence = self._ask_for_threads(), 0.0
+
+    def _ask_for_threads(self) -> futures.Future[dict[str, int]]:
+        return self._in_background(lambda: self._client.nthreads(asynchronous=True))
+
+    def _in_background(self, start: Callable[[], Awaitable[Any]]) -> futures.Future[Any]:
+        async def call() -> Any:
+            return await start()
+
+        return asyncio.run_coroutine_threadsafe(call(), self._client.loop.asyncio_loop)
+
+    def _check_connection(self) -> None:
+        if self._client.status != "running":
+            raise self._lost()
+
+    def _lost(self, detail: str = "") -> ConnectionError:
+        return ConnectionError(f"lost the scheduler at {self._address}{detail}")

@@ -1,0 +1,75 @@
+"""Writing a table in the format of docs/format.md."""
+
+from __future__ import annotations
+
+import io
+
+import h5py
+import numpy as np
+
+from transbound_tables._doorway import Content, table_format
+
+_DESCRIPTION = (
+    "Upper bounds, in nats, on ln T_D(m, N) of Theorem 5 in Begin, Germain, Laviolette and Roy, "
+    "AISTATS 2014. One group per divergence D. Indices start at 0, and u = N - m."
+)
+_COORDINATES = {
+    "dstar": "x = min(m, u), y = |u - m|",
+    "kl": "(x, y) = (m, N) if m <= u, else (N, u)",
+}
+_MEANINGS = {
+    "dense": "ln T at index N (N - 1) / 2 + m - 1, for N <= dense_N",
+    "nodes": "[i, j] is ln T at x = axis[i], y = axis[j]; NaN if unused",
+    "margins": "[i, j] is added to the bilinear interpolation, in x and y, of nodes[i:i+2, j:j+2]",
+    "points": "extra (m, N), sorted by N and then m",
+    "point_values": "ln T at each of points",
+}
+_COMPRESS_FROM = 1024  # entries
+
+
+def table_bytes(content: Content) -> bytes:
+    """The whole file. Equal content gives equal bytes: nothing records a time."""
+    digest = table_format.content_digest(content.grid, content.sheets)
+    buffer = io.BytesIO()
+    # The v110 layout checksums all of its metadata.
+    with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
+        for key, number in {
+            "format_version": table_format.FORMAT_VERSION,
+            **content.grid._asdict(),
+        }.items():
+            file.attrs[key] = np.int64(number)
+        _set_texts(
+            file,
+            format=table_format.FORMAT_NAME,
+            description=_DESCRIPTION,
+            sha256=digest,
+            provenance_sha256=table_format.provenance_digest(digest, content.provenance),
+            **content.provenance._asdict(),
+        )
+        axis = file.create_dataset("axis", data=content.grid.axis(), dtype="<i8", track_times=False)
+        _set_texts(axis, meaning="the nodes of both coordinates, x and y")
+        for divergence in sorted(content.sheets):
+            _write_sheet(file, divergence, content)
+    return buffer.getvalue()
+
+
+def _write_sheet(file: h5py.File, divergence: str, content: Content) -> None:
+    sheet = content.sheets[divergence]
+    group = file.create_group(divergence)
+    _set_texts(group, coordinates=_COORDINATES[divergence], units="nats")
+    for key, (dtype, shape) in table_format.sheet_layout(content.grid, len(sheet.points)).items():
+        array = getattr(sheet, key)
+        if array.dtype != dtype or array.shape != shape:
+            raise ValueError(
+                f"{divergence}/{key} is {array.dtype} {array.shape}, not {dtype} {shape}"
+            )
+        packing = {"chunks": shape, "shuffle": True, "compression": "gzip"}
+        options = packing if array.size >= _COMPRESS_FROM else {}
+        dataset = group.create_dataset(key, data=array, track_times=False, **options)
+        _set_texts(dataset, meaning=_MEANINGS[key])
+
+
+def _set_texts(target: h5py.HLObject, **texts: str) -> None:
+    for key, text in texts.items():
+        encoded = text.encode()
+        target.attrs.create(key, encoded, dtype=h5py.string_dtype("utf-8", max(len(encoded), 1)))

@@ -1,0 +1,3 @@
+"""Certificates, their schema and checking, planning and sampling. It may import `_methods`,
+`_table` and `_numerics`, and knows a method only through the registry.
+"""

@@ -1,0 +1,184 @@
+"""Reading the voters' predictions a block at a time, and checking the labels against them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._numerics import arguments
+
+BLOCK_ROWS = 4096
+MOST_CLASSES = 100_000
+
+_BLOCK_BYTES = 2**20  # as float64 or as given, whichever is wider: fits the processor's cache
+_FEW_CLASSES = 16  # up to here, one comparison for each class is quicker than sorting
+
+
+class Predictions:
+    """A matrix of examples by voters that is never copied whole, if it can be sliced."""
+
+    def __init__(self, matrix: Any) -> None:
+        if hasattr(matrix, "toarray"):
+            raise TypeError("predictions must be dense; pass predictions.toarray()")
+        if not hasattr(matrix, "shape"):
+            matrix = _as_array("predictions", matrix)
+        self.shape = tuple(matrix.shape)
+        if len(self.shape) != 2 or 0 in self.shape:
+            raise ValueError(
+                "predictions must have a row for each of the N examples and a column for each "
+                f"voter; got shape {self.shape}"
+            )
+        self._rows = getattr(matrix, "iloc", matrix)
+        self.corner = _as_array("predictions", self._rows[:1])[:, :1]
+
+    def blocks(self) -> Iterator[tuple[slice, NDArray[Any]]]:
+        row_bytes = self.shape[1] * max(self.corner.itemsize, 8)
+        step = min(max(_BLOCK_BYTES // row_bytes, 1), BLOCK_ROWS)
+        for start in range(0, self.shape[0], step):
+            rows = slice(start, min(start + step, self.shape[0]))
+            yield rows, _as_array("predictions", self._rows[rows])
+
+
+class Classes:
+    """The distinct values met in an argument. Python's equality, which is exact, compares them."""
+
+    def __init__(self, name: str, dtype: np.dtype[Any]) -> None:
+        self.name = name
+        self.codes: dict[Any, int] = {}
+        self.values = np.empty(0, dtype)
+
+    def add(self, block: NDArray[Any], first_row: int) -> list[Any]:
+        """Record the values of `block`, and return those that are new."""
+        new = [value for value in self._candidates(block) if value not in self.codes]
+        if any(map(_is_missing, new)):
+            row, *column = arguments.first_index(np.frompyfunc(_is_missing, 1, 1)(block))
+            raise ValueError(
+                f"{self.name} must have no missing value; got {block[(row, *column)]}"
+                f"{arguments.at_index((first_row + row, *column))}"
+            )
+        if new:
+            self.codes.update({value: code for code, value in enumerate(new, len(self.codes))})
+            self.values = np.append(self.values, np.fromiter(new, object).astype(block.dtype))
+        if len(self.codes) > MOST_CLASSES:
+            raise ValueError(f"{self.name} must hold at most {MOST_CLASSES:,} different classes")
+        return new
+
+    def _candidates(self, block: NDArray[Any]) -> Collection[Any]:
+        """Distinct values of `block`, all the new ones among them."""
+        if block.dtype == object:
+            try:
+                return dict.fromkeys(block.ravel().tolist())
+            except TypeError as error:
+                raise TypeError(f"{self.name} must hold one class an entry ({error})") from None
+        if 0 < len(self.values) <= _FEW_CLASSES:
+            unknown = block != self.values[0]
+            for value in self.values[1:]:
+                unknown &= block != value
+            if not unknown.any():
+                return ()
+        return list(np.unique(block).tolist())
+
+
+def check_labeled(labeled: Any, N: int) -> NDArray[np.intp]:
+    """The labelled rows, in the order of their labels."""
+    rows = _as_array("labeled", labeled)
+    if rows.ndim != 1 or (rows.dtype == bool and len(rows) != N):
+        raise ValueError(
+            f"labeled must be a list of row numbers, or a boolean mask of the {N} rows of "
+            f"predictions; got shape {rows.shape}"
+        )
+    if rows.dtype == bool:
+        rows = np.flatnonzero(rows)
+    if not len(rows):
+        raise ValueError("labeled must name at least one row")
+    if rows.dtype.kind not in "iu":
+        raise TypeError(f"labeled must hold integers or booleans; got {rows.dtype}")
+    arguments.check_range("labeled", rows, 0, N - 1, f"a row of predictions, from 0 to {N - 1}")
+    rows = rows.astype(np.intp, copy=False)
+    repeated = np.ones(len(rows), bool)
+    repeated[np.unique(rows, return_index=True)[1]] = False
+    hint = " (a mask must have dtype bool)" if len(rows) == N and rows.max() <= 1 else ""
+    arguments.refuse_where("labeled", rows, repeated, f"without repeats{hint}")
+    return rows
+
+
+def check_labels(labels: Any, m: int, N: int) -> NDArray[Any]:
+    array = _as_array("labels", labels)
+    if array.shape != (m,):
+        hint = "; pass labels[labeled]" if array.shape == (N,) else ""
+        raise ValueError(
+            f"labels must have one entry for each of the {m} labelled rows; "
+            f"got shape {array.shape}{hint}"
+        )
+    return array
+
+
+def distinct(name: str, values: Any) -> list[Any]:
+    """The classes in a list of them."""
+    array = _as_array(name, list(values) if isinstance(values, set | frozenset) else values)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be a list of classes; got {values!r:.80}")
+    found = Classes(name, array.dtype)
+    for start in range(0, len(array), BLOCK_ROWS):
+        found.add(array[start : start + BLOCK_ROWS], start)
+    return list(found.codes)
+
+
+def refuse_strangers(name: str, values: list[Any], classes: set[Any]) -> None:
+    for value in values:
+        if value not in classes:
+            raise ValueError(f"{name} must be among classes, {_listed(classes)}; got {value!r}")
+
+
+def refuse_scores(predicted: list[Any], seen: set[Any]) -> None:
+    for value in predicted:
+        if isinstance(value, float | np.floating) and value % 1 != 0 and value not in seen:
+            raise ValueError(
+                f"predictions must be classes, not scores or probabilities; got {value!r}, which "
+                f"is not among the labels {_listed(seen)}. If it is a class, list all in classes="
+            )
+
+
+def refuse_other_coding(predicted: set[Any], seen: set[Any]) -> None:
+    """A class can be absent from one side by chance. Strangers on both suggest two codings."""
+    if predicted - seen and seen - predicted:
+        raise ValueError(
+            f"labels and predictions must use one coding; the labels are {_listed(seen)} and the "
+            f"predictions are {_listed(predicted)}. If all are classes, list them in classes="
+        )
+
+
+def _as_array(name: str, value: Any) -> NDArray[Any]:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; drop or fill them first")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be rectangular: {error}") from None
+    except (TypeError, RuntimeError) as error:
+        raise TypeError(
+            f"{name} is a {type(value).__name__} that NumPy cannot convert ({error})"
+        ) from None
+    # NumPy turns whatever shares a list with a string into a string, NaN included.
+    if isinstance(value, list | tuple) and array.dtype.kind in "SU":
+        return np.asarray(value, object)
+    # It also rounds integers that share a list or a data frame with floats, which can merge them.
+    mixed = isinstance(value, list | tuple) or hasattr(value, "columns")
+    if mixed and array.dtype.kind == "f" and (np.abs(array, dtype=float) >= 2.0**53).any():
+        return np.asarray(
+            value if isinstance(value, list | tuple) else value.astype(object), object
+        )
+    return array
+
+
+def _is_missing(value: Any) -> bool:
+    same = value == value  # pandas' NA gives NA
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def _listed(classes: set[Any]) -> str:
+    names = sorted(map(repr, classes))
+    return "{" + ", ".join(names[:6] + ["..."] * (len(names) > 6)) + "}"

@@ -1,0 +1,50 @@
+"""All that the generator may use of this package, besides its public names."""
+
+from ._cli import compare as comparison
+from ._cli.command import Parser, add_options, whole_number
+from ._loading import lazy_names, needs_extra
+from ._methods.bounds import UNTABULATED, Divergence
+from ._methods.own_divergence import ERROR, OwnDivergence, check_convex
+from ._methods.paper_bounds import log_inductive_kl
+from ._numerics import arguments, stirling
+from ._numerics.arguments import LARGEST_N
+from ._numerics.rounding import DOWN, PAD
+from ._numerics.stirling import SERIES_FROM, SMALL_G, g_series
+from ._numerics.types import Floats
+from ._table import format as table_format
+from ._table.format import Content, Provenance, Sheet, sheet_layout
+from ._table.grid import DIVERGENCES, Grid, bilinear, dense_index, sizes
+
+__all__ = [
+    "DIVERGENCES",
+    "DOWN",
+    "ERROR",
+    "LARGEST_N",
+    "PAD",
+    "SERIES_FROM",
+    "SMALL_G",
+    "UNTABULATED",
+    "Content",
+    "Divergence",
+    "Floats",
+    "Grid",
+    "OwnDivergence",
+    "Parser",
+    "Provenance",
+    "Sheet",
+    "add_options",
+    "arguments",
+    "bilinear",
+    "check_convex",
+    "comparison",
+    "dense_index",
+    "g_series",
+    "lazy_names",
+    "log_inductive_kl",
+    "needs_extra",
+    "sheet_layout",
+    "sizes",
+    "stirling",
+    "table_format",
+    "whole_number",
+]

@@ -1,0 +1,201 @@
+"""From the predictions of weighted voters to a certificate."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._certify.certificate import Certificate, _confidence, certify
+from .._certify.predictions import Predictions, check_labeled, check_labels
+from .._methods.bounds import TABULATED, risk_bound
+from .._numerics import arguments
+from .._numerics.rounding import format_rounded
+from .._table.table import Table, resolve_table
+from .statistics import measure
+from .votes import c_bound, second_order_bound, twice_gibbs_bound
+from .weights import check_weights, kl_divergence, normalised
+
+
+@dataclasses.dataclass(frozen=True)
+class EnsembleCertificate:
+    """What `certify_ensemble` found. All its bounds hold together with probability 1 - delta.
+
+    Attributes
+    ----------
+    gibbs_bound : float
+        On the risk of a voter drawn from Q.
+    vote_bound : float
+        On the risk of the majority vote, with ties as errors: the least of the next three.
+    twice_gibbs_bound : float
+    c_bound : float or None
+        None with more than two classes.
+    second_order_bound : float or None
+        None if it was not asked for.
+    risk, joint_error : float
+        How often one voter errs, and two both err, on the labelled examples. Rounded up.
+    kl : float
+        KL(Q||P) in nats, rounded up.
+    disagreement : float or None
+        On the examples that the bounds are about, rounded down. None with more than two classes.
+    delta : float
+    voter_count, class_count : int
+    gibbs : Certificate
+        The Gibbs bound in full, with m, N, its own share of delta and the table's identity.
+    """
+
+    gibbs_bound: float
+    vote_bound: float
+    twice_gibbs_bound: float
+    c_bound: float | None
+    second_order_bound: float | None
+    risk: float
+    joint_error: float
+    kl: float
+    disagreement: float | None
+    delta: float
+    voter_count: int
+    class_count: int
+    gibbs: Certificate
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, for `json.dump` and `transbound check`."""
+        return {**vars(self), "gibbs": self.gibbs.to_dict()}
+
+    def __str__(self) -> str:
+        m, N = self.gibbs.m, self.gibbs.N
+        part = f"all {N}" if self.gibbs.on == "full" else f"the {N - m} unlabelled"
+        bounds = {
+            "Gibbs risk": self.gibbs_bound,
+            "majority vote's risk": self.vote_bound,
+            "  by twice the Gibbs bound": self.twice_gibbs_bound,
+            "  by the C-bound": self.c_bound,
+            "  by the second-order bound": self.second_order_bound,
+        }
+        return "\n".join(
+            [
+                f"With probability at least {_confidence(self.delta)}, on {part} examples:",
+                *(
+                    f"  {name:<27} <= {format_rounded(bound, up=True, digits=4)}"
+                    for name, bound in bounds.items()
+                    if bound is not None
+                ),
+                f"This assumes that the {m} labelled examples are a uniform random subset, and",
+                "that the voters and the prior depend neither on their labels nor on which",
+                "examples they are."
+                + " The C-bound assumes that there is no third class." * (self.c_bound is not None),
+                f"Table {self.gibbs.table_name} {self.gibbs.table_version}, "
+                f"SHA-256 {self.gibbs.table_digest}.",
+            ]
+        )
+
+
+def certify_ensemble(
+    predictions: ArrayLike,
+    labeled: ArrayLike,
+    labels: ArrayLike,
+    *,
+    posterior: ArrayLike,
+    prior: ArrayLike | None = None,
+    delta: float = 0.05,
+    second_order: bool = True,
+    classes: Any = None,
+    divergence: str = "dstar",
+    on: str = "full",
+    table: Table | None = None,
+) -> EnsembleCertificate:
+    """Bound the Gibbs risk and the majority vote's risk of weighted voters.
+
+    The labelled examples must be a uniform random subset. **The voters and the prior must depend
+    neither on their labels nor on which examples they are**, and nothing here can check that. The
+    trees of a forest fitted to them do not qualify, nor do stumps cut at them. A valid way: fix
+    stumps from all N inputs, then draw the subset, then learn only `posterior` from its labels.
+
+    Time is linear in N x voters. `predictions` is read in blocks of about 1 MB.
+
+    Parameters
+    ----------
+    predictions : array_like of shape (N, voters)
+        Each voter's class for each example: numbers, strings, booleans or other hashable values.
+        Include every voter of the prior, not only those that the posterior uses.
+    labeled : array_like
+        The numbers of the m labelled rows, or a boolean mask of length N.
+    labels : array_like of shape (m,)
+        Their classes, in the same order and coded like `predictions`.
+    posterior, prior : array_like of shape (voters,)
+        The weights of Q and P. Each must sum to 1 within 1e-5, and is then divided by its sum.
+        The prior is uniform by default.
+    delta : float
+        The probability that any bound in the certificate fails.
+    second_order : bool
+        Include the second-order bound, which takes half of delta from the others. Like
+        `divergence`, choose it before seeing the result.
+    classes : collection, optional
+        All the classes of the task, by default those in `predictions` and `labels`. Give it if
+        these show only two of more, because the C-bound is false then.
+    divergence : {"dstar", "kl", "best"}
+    on : {"full", "unlabeled"}
+    table : Table, optional
+        As for `risk_bound`.
+
+    Returns
+    -------
+    EnsembleCertificate
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x = np.linspace(0, 1, 500)
+    >>> predictions = x[:, None] > [0.3, 0.5, 0.7]  # fixed before the split
+    >>> labeled = np.random.default_rng(0).choice(500, 250, replace=False)
+    >>> found = certify_ensemble(predictions, labeled, x[labeled] > 0.5, posterior=[0.1, 0.8, 0.1])
+    >>> round(found.kl, 3), round(found.disagreement, 3), found.vote_bound < 0.2
+    (0.46, 0.072, True)
+    """
+    arguments.check_choice("divergence", divergence, TABULATED)
+    arguments.check_choice("on", on, arguments.PARTS)
+    if not isinstance(second_order, bool | np.bool_):
+        raise TypeError(f"second_order must be True or False; got {second_order!r:.80}")
+    delta = arguments.check_delta(delta)
+    if not isinstance(delta, float):
+        raise TypeError(f"delta must be one number; got shape {delta.shape}")
+    table = resolve_table(table)
+    matrix = Predictions(predictions)
+    N, voters = matrix.shape
+    Q = check_weights("posterior", posterior, matrix.shape)
+    P = np.full(voters, 1 / voters) if prior is None else check_weights("prior", prior, (N, voters))
+    kl = kl_divergence(Q, P)
+    rows = check_labeled(labeled, N)
+    m, N = arguments.check_sizes(len(rows), N, on=on)
+    found = measure(matrix, rows, check_labels(labels, m, N), normalised(Q), classes, on)
+
+    # Halving a subnormal delta can round up.
+    share = min(delta / 2, delta - delta / 2) if second_order else delta
+    given: dict[str, Any] = {
+        "kl": kl, "m": m, "N": N, "delta": share, "divergence": divergence, "on": on, "table": table
+    }  # fmt: skip
+    # The lower end needs the risk rounded the other way.
+    gibbs = dataclasses.replace(
+        certify(found.risk, **given), lower=risk_bound(found.least_risk, side="lower", **given)
+    )
+    d = found.disagreement
+    twice = twice_gibbs_bound(found.risk, **given)
+    cantelli = None if d is None else c_bound(found.risk, disagreement=d, **given)
+    pairs = second_order_bound(found.joint_error, **given) if second_order else None
+    return EnsembleCertificate(
+        gibbs_bound=gibbs.bound,
+        vote_bound=min(bound for bound in (twice, cantelli, pairs) if bound is not None),
+        twice_gibbs_bound=twice,
+        c_bound=cantelli,
+        second_order_bound=pairs,
+        risk=found.risk,
+        joint_error=found.joint_error,
+        kl=kl,
+        disagreement=d,
+        delta=delta,
+        voter_count=voters,
+        class_count=found.class_count,
+        gibbs=gibbs,
+    )

@@ -1,0 +1,168 @@
+"""Bounds on the risk of the Q-weighted majority vote. docs/votes.md has the proofs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._methods.bounds import Divergence, risk_bound
+from .._numerics import arguments
+from .._numerics.rounding import DOWN, NUDGE_UP
+from .._numerics.types import Floats
+from .._table.table import Table
+
+
+def twice_gibbs_bound(
+    risk: ArrayLike,
+    *,
+    kl: ArrayLike,
+    m: ArrayLike,
+    N: ArrayLike,
+    delta: ArrayLike = 0.05,
+    divergence: Divergence = "dstar",
+    on: str = "full",
+    log_complexity: ArrayLike | None = None,
+    table: Table | None = None,
+) -> Any:
+    """Bound the majority vote's risk by twice the Gibbs bound, for any number of classes.
+
+    It holds whenever `risk_bound` and `c_bound` do, so one delta covers all three.
+
+    Parameters
+    ----------
+    risk : float or array_like
+        The Gibbs risk on the labelled examples, not that of the vote.
+    kl, m, N, delta, divergence, on, log_complexity, table
+        As for `risk_bound`, whose assumptions apply.
+
+    Returns
+    -------
+    float or ndarray
+        An upper bound, with ties counted as errors. It is 1 where it says nothing.
+
+    Examples
+    --------
+    >>> round(twice_gibbs_bound(0.2, kl=5, m=250, N=500), 4)
+    0.6054
+    """
+    gibbs = risk_bound(
+        risk, kl=kl, m=m, N=N, delta=delta,
+        divergence=divergence, on=on, log_complexity=log_complexity, table=table,
+    )  # fmt: skip
+    return _multiple(2, gibbs)
+
+
+def c_bound(
+    risk: ArrayLike,
+    *,
+    disagreement: ArrayLike,
+    kl: ArrayLike,
+    m: ArrayLike,
+    N: ArrayLike,
+    delta: ArrayLike = 0.05,
+    divergence: Divergence = "dstar",
+    on: str = "full",
+    log_complexity: ArrayLike | None = None,
+    table: Table | None = None,
+) -> Any:
+    """Bound the majority vote's risk by 1 - (1 - 2p)^2 / (1 - 2d), for two classes only.
+
+    p is the Gibbs bound, so one delta covers this, `risk_bound` and `twice_gibbs_bound`.
+
+    Parameters
+    ----------
+    risk : float or array_like
+        The Gibbs risk on the labelled examples, not that of the vote.
+    disagreement : float or array_like
+        d, in [0, 1/2]: the probability that two voters drawn from Q differ, averaged over all N
+        examples, or over the unlabelled ones for ``on="unlabeled"``. Too small a value is safe.
+    kl, m, N, delta, divergence, on, log_complexity, table
+        As for `risk_bound`, whose assumptions apply.
+
+    Returns
+    -------
+    float or ndarray
+        An upper bound, with ties counted as errors. It is 1 where it says nothing: where p is not
+        below 1/2, and where d > 2p(1 - p), which shows that p has failed or an input is wrong.
+
+    Examples
+    --------
+    >>> round(c_bound(0.2, disagreement=0.3, kl=5, m=250, N=500), 4)
+    0.6107
+    """
+    gibbs = risk_bound(
+        risk, kl=kl, m=m, N=N, delta=delta,
+        divergence=divergence, on=on, log_complexity=log_complexity, table=table,
+    )  # fmt: skip
+    return c_bound_from(gibbs, disagreement)
+
+
+def c_bound_from(gibbs: Any, disagreement: Any) -> Any:
+    disagreement = arguments.check_range(
+        "disagreement", disagreement, 0.0, 0.5, "between 0 and 1/2, as it is for two classes"
+    )
+    return arguments.broadcast_map(
+        _cantelli, **{"the other arguments": gibbs, "disagreement": disagreement}
+    )
+
+
+def second_order_bound(
+    joint_error: ArrayLike,
+    *,
+    kl: ArrayLike,
+    m: ArrayLike,
+    N: ArrayLike,
+    delta: ArrayLike = 0.05,
+    divergence: Divergence = "dstar",
+    on: str = "full",
+    log_complexity: ArrayLike | None = None,
+    table: Table | None = None,
+) -> Any:
+    """Bound the majority vote's risk by 4 times Theorem 5 on pairs, for any number of classes.
+
+    It can fail when the Gibbs bound holds. To quote both, or the smaller of this and another
+    bound, give each half of delta, as `certify_ensemble` does.
+
+    Parameters
+    ----------
+    joint_error : float or array_like
+        The probability that two voters drawn from Q both err, averaged over the labelled examples.
+    kl : float or array_like
+        KL(Q||P) for single voters. It is doubled here.
+    m, N, delta, divergence, on, log_complexity, table
+        As for `risk_bound`, whose assumptions apply.
+
+    Returns
+    -------
+    float or ndarray
+        An upper bound, with ties counted as errors. It is 1 where it says nothing.
+
+    Examples
+    --------
+    >>> round(second_order_bound(0.05, kl=5, m=250, N=500), 4)
+    0.5553
+    """
+    joint_error = arguments.check_probability("joint_error", joint_error)
+    checked_kl = arguments.check_kl(kl)
+    arguments.common_shape(joint_error=joint_error, kl=checked_kl)
+    pair_kl = arguments.broadcast_map(lambda one: 2 * np.maximum(one, 0.0), kl=checked_kl)
+    pairs = risk_bound(
+        joint_error, kl=pair_kl, m=m, N=N, delta=delta,
+        divergence=divergence, on=on, log_complexity=log_complexity, table=table,
+    )  # fmt: skip
+    return _multiple(4, pairs)
+
+
+def _multiple(power_of_two: int, bound: Any) -> Any:
+    """The product is exact."""
+    return arguments.broadcast_map(lambda p: np.minimum(power_of_two * p, 1.0), bound=bound)
+
+
+def _cantelli(p: Floats, d: Floats) -> Floats:
+    """1 - (1 - 2p)^2 / (1 - 2d) rounded up, or 1 where that is no bound."""
+    margin = 1 - 2 * p
+    surely_right = margin * margin / (1 - 2 * d) * DOWN
+    applies = (margin > 0) & (surely_right <= 1)
+    return np.where(applies, np.minimum((1 - surely_right) * NUDGE_UP, 1.0), 1.0)

@@ -1,0 +1,3 @@
+"""Outward rounding, Stirling's series, root finding and argument checks. It imports no other
+folder.
+"""

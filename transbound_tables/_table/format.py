@@ -1,0 +1,81 @@
+"""The table file: what it holds, and its two digests. docs/format.md is the specification."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._numerics.types import Floats
+from .grid import Grid
+
+FORMAT_NAME = "transbound-table"
+FORMAT_VERSION = 1
+
+LARGEST_MAX_N = 10**11
+LARGEST_DENSE_N = 5000
+NODES_PER_OCTAVE = (4, 8, 16, 32, 64)
+MOST_POINTS = 100_000
+LONGEST_TEXT = 2**22  # bytes
+
+
+class TableError(ValueError):
+    """A table file that cannot be trusted or read."""
+
+
+class Sheet(NamedTuple):
+    """Upper bounds on ln T for one divergence. NaN marks nodes and cells that are never used."""
+
+    dense: Floats
+    nodes: Floats
+    margins: NDArray[np.float32]
+    points: NDArray[np.int64]  # rows (m, N), sorted by N and then m
+    point_values: Floats
+
+
+class Provenance(NamedTuple):
+    """The texts of a table that change no answer."""
+
+    name: str
+    version: str
+    recipe: str  # TOML
+    software: str  # JSON: package -> version
+    worst_slack: str  # JSON: divergence -> nats
+
+
+class Content(NamedTuple):
+    grid: Grid
+    sheets: dict[str, Sheet]
+    provenance: Provenance
+
+
+def sheet_layout(grid: Grid, point_count: int) -> dict[str, tuple[str, tuple[int, ...]]]:
+    """The dtype and shape of each field of a Sheet."""
+    n = len(grid.axis())
+    return {
+        "dense": ("<f8", (grid.dense_size(),)),
+        "nodes": ("<f8", (n, n)),
+        "margins": ("<f4", (n - 1, n - 1)),
+        "points": ("<i8", (point_count, 2)),
+        "point_values": ("<f8", (point_count,)),
+    }
+
+
+def content_digest(grid: Grid, sheets: dict[str, Sheet]) -> str:
+    """SHA-256 of everything that changes an answer."""
+    digest = hashlib.sha256(f"{FORMAT_NAME} {FORMAT_VERSION} {' '.join(map(str, grid))}\n".encode())
+    arrays: dict[str, NDArray[Any]] = {"axis": grid.axis()}
+    for divergence in sorted(sheets):
+        arrays |= {f"{divergence}/{key}": a for key, a in sheets[divergence]._asdict().items()}
+    for path, array in arrays.items():
+        digest.update(f"{path} {array.size}\n".encode())
+        digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).data)
+    return digest.hexdigest()
+
+
+def provenance_digest(digest: str, provenance: Provenance) -> str:
+    """SHA-256 that ties the texts to the content's `digest`."""
+    texts = [text.encode() for text in (digest, *provenance)]
+    return hashlib.sha256(b"".join(b"%d\n%s" % (len(text), text) for text in texts)).hexdigest()

@@ -1,0 +1,79 @@
+"""The geometry of a table: its axis, its coordinates, and interpolation in a cell."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+DIVERGENCES = ("dstar", "kl")
+
+
+class Grid(NamedTuple):
+    """Every N <= dense_N is stored; cells cover dense_N < N <= max_N."""
+
+    max_N: int
+    dense_N: int
+    nodes_per_octave: int  # a power of two
+
+    def axis(self) -> NDArray[np.int64]:
+        """0, 1, 2, ..., then `nodes_per_octave` equal steps per doubling, to just past max_N."""
+        steps = self.nodes_per_octave
+        octaves = np.outer(2.0 ** np.arange(self.max_N.bit_length()), np.arange(steps, 2 * steps))
+        nodes = np.append(np.arange(steps), octaves).astype(np.int64)
+        return nodes[: np.searchsorted(nodes, self.max_N, "right") + 1]
+
+    def dense_size(self) -> int:
+        return self.dense_N * (self.dense_N + 1) // 2
+
+    def used_cells(self, divergence: str) -> NDArray[np.bool_]:
+        """Marks each cell that holds a point with dense_N < N <= max_N."""
+        axis = self.axis()
+        first, last = axis[:-1], axis[1:] - 1
+        used: NDArray[np.bool_]
+        if divergence == "dstar":
+            used = np.add.outer(2 * first, first) <= self.max_N
+            used &= np.add.outer(2 * last, last) > self.dense_N
+        else:
+            last = np.minimum(last, self.max_N)
+            used = np.less_equal.outer(2 * first, last) & (last > self.dense_N)
+            used = used | used.T
+        return used & (self.max_N > self.dense_N)
+
+
+def dense_index(m: Any, N: Any) -> Any:
+    return N * (N - 1) // 2 + m - 1
+
+
+def coordinates(divergence: str, m: Any, N: Any) -> tuple[Any, Any]:
+    """The grid's (x, y) for (m, N), as numbers or arrays.
+
+    dstar uses (min(m, u), |u - m|), which puts its ridge on an edge. kl uses (m, N) where m <= u
+    and (N, u) elsewhere: two triangles of one square, each with an axis along which N is fixed.
+    """
+    u, arrays = N - m, isinstance(m, np.ndarray)
+    if divergence == "dstar":
+        return np.minimum(m, u) if arrays else min(m, u), abs(u - m)
+    mostly_labelled = 1.0 * (m > u) if arrays else m > u
+    return m + mostly_labelled * u, N - mostly_labelled * m
+
+
+def sizes(divergence: str, x: int, y: int) -> tuple[int, int]:
+    """The (m, N) at the grid's (x, y); for dstar, the one with m <= u."""
+    if divergence == "dstar":
+        return x, 2 * x + y
+    return (x, y) if x < y else (x - y, x)
+
+
+def bilinear(v00: Any, v01: Any, v10: Any, v11: Any, fx: Any, fy: Any) -> Any:
+    """Interpolate corner values v[x][y] at fractions fx, fy of a cell."""
+    return _linear(_linear(v00, v01, fy), _linear(v10, v11, fy), fx)
+
+
+def _linear(start: Any, end: Any, fraction: Any) -> Any:
+    # In place, because new arrays cost a lookup more than its arithmetic does.
+    value = end - start
+    value *= fraction
+    value += start
+    return value
