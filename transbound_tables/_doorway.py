@@ -2,15 +2,16 @@
 
 from ._cli import compare as comparison
 from ._cli.command import Parser, add_options, whole_number
+from ._files import UNFINISHED, atomic_file, write_file
 from ._loading import lazy_names, needs_extra
-from ._methods.bounds import UNTABULATED, Divergence
+from ._methods.bounds import UNTABULATED
 from ._methods.own_divergence import ERROR, OwnDivergence, check_convex
 from ._methods.paper_bounds import log_inductive_kl
-from ._numerics import arguments, stirling
+from ._numerics import arguments
 from ._numerics.arguments import LARGEST_N
 from ._numerics.rounding import DOWN, PAD
 from ._numerics.stirling import SERIES_FROM, SMALL_G, g_series
-from ._numerics.types import Floats
+from ._numerics.types import Array, Flags, Floats, Integers, Number
 from ._table import format as table_format
 from ._table.format import Content, Provenance, Sheet, sheet_layout
 from ._table.grid import DIVERGENCES, Grid, bilinear, dense_index, sizes
@@ -23,17 +24,22 @@ __all__ = [
     "PAD",
     "SERIES_FROM",
     "SMALL_G",
+    "UNFINISHED",
     "UNTABULATED",
+    "Array",
     "Content",
-    "Divergence",
+    "Flags",
     "Floats",
     "Grid",
+    "Integers",
+    "Number",
     "OwnDivergence",
     "Parser",
     "Provenance",
     "Sheet",
     "add_options",
     "arguments",
+    "atomic_file",
     "bilinear",
     "check_convex",
     "comparison",
@@ -44,7 +50,7 @@ __all__ = [
     "needs_extra",
     "sheet_layout",
     "sizes",
-    "stirling",
     "table_format",
     "whole_number",
+    "write_file",
 ]

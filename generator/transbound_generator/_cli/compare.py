@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from typing import cast
 
 from transbound_tables._doorway import comparison
 
@@ -15,10 +16,12 @@ def run(options: argparse.Namespace) -> None:
     # These need NumPy alone, so the command works without the generator extra.
     from .._kernels.convex_sum import convex_log_complexity
     from .._kernels.inductive import inductive_log_complexity
+    from .._kernels.types import InductiveDivergence
 
     def computed(symbol: str, divergence: str) -> float:
         if symbol == "T":
             return float(convex_log_complexity(options.m, options.N, divergence, progress=None))
-        return float(inductive_log_complexity(options.m, divergence=divergence))
+        named = cast(InductiveDivergence, divergence)
+        return float(inductive_log_complexity(options.m, divergence=named))
 
     comparison.print_comparison(options, computed)

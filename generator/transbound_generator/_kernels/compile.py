@@ -2,36 +2,28 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
-from transbound_tables._doorway import SERIES_FROM, SMALL_G, g_series, stirling
+from transbound_tables._doorway import SERIES_FROM, SMALL_G, g_series
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from .._support.cache import Parameters, Result, cached_jit
+from .._support.sources import source_digest
+
+# Every file that compiled code can take a function or a constant from.
+SOURCES = (
+    "transbound_generator/_kernels",
+    "transbound_generator/_support/cache.py",
+    "transbound_tables/_doorway.py",
+    "transbound_tables/_numerics/stirling.py",
+)
+_DIGEST = source_digest(SOURCES)
 
 
-def _source_digest() -> str:
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(stirling.__file__)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-
-
-# numba's disk cache races on NFS, so it is used only where NUMBA_CACHE_DIR asks for it.
-_CACHE_TAG = _source_digest() if os.environ.get("NUMBA_CACHE_DIR") else None
-
-
-def compiled(function: Function) -> Function:
+def compiled(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Compile without fastmath, so that every operation rounds as the proof assumes."""
-    if _CACHE_TAG:
-        # numba files its cache under this name, and would miss a change in a callee's source.
-        function.__qualname__ += f"_{_CACHE_TAG}"
-    decorate = numba.njit(nogil=True, cache=bool(_CACHE_TAG), error_model="numpy")
-    return cast(Function, decorate(function))
+    return cached_jit(function, _DIGEST)
 
 
 g_large: Callable[[float], float] = compiled(g_series)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from contextlib import closing
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from transbound_tables._doorway import PAD, Divergence, Floats, OwnDivergence, arguments
+from transbound_tables._doorway import PAD, Floats, Integers, OwnDivergence, arguments
 
+from .._support.progress import Meter
 from . import row_sums as sums
-from .row_sums import Integers
-from .sum_reports import at_least_zero, progress_line
+from .types import ConvexFunction
 
 LARGEST_NAMED_N = 10**6
 LARGEST_OWN_N = 200_000  # here the allowance for the rounding of a user's D nears 1e-9
@@ -21,7 +22,9 @@ _LARGEST_BATCH = 2048
 _WHOLE_BELOW = 6  # small, because most K are dismissed by their blocks' bounds
 
 
-def convex_log_complexity(m: Any, N: Any, divergence: Divergence, progress: bool | None) -> Any:
+def convex_log_complexity(
+    m: ArrayLike, N: ArrayLike, divergence: str | ConvexFunction, progress: bool | None
+) -> float | Floats:
     """`exact_log_complexity` for checked m and N, and a D that has no kernel of its own."""
     named = isinstance(divergence, str)
     limit = LARGEST_NAMED_N if named else LARGEST_OWN_N
@@ -29,12 +32,15 @@ def convex_log_complexity(m: Any, N: Any, divergence: Divergence, progress: bool
     arguments.check_range("N", N, 1, limit, f"at most {limit:,} for the T of {which}")
     D = divergence if isinstance(divergence, str) else OwnDivergence(divergence)
     table = sums.log_factorials(int(np.max(N, initial=1)))
-    with progress_line(progress) as show:
+    with closing(Meter(progress)) as meter:
 
         def each(ms: Floats, Ns: Floats) -> list[float]:
-            return [_log_T(D, int(m), int(N), table, show) for m, N in zip(ms, Ns, strict=True)]
+            return [
+                _log_T(D, int(m), int(N), table, meter.show) for m, N in zip(ms, Ns, strict=True)
+            ]
 
-        return arguments.broadcast_map(each, m=m, N=N)
+        values: float | Floats = arguments.broadcast_map(each, m=m, N=N)
+    return values
 
 
 def _log_T(
@@ -53,12 +59,13 @@ def _log_T(
         if best == math.inf:
             break
         done += len(K)
-    return at_least_zero(sums.round_up(best), "ln T")
+    return sums.at_least_zero(sums.round_up(best), "ln T")
 
 
 def _coarse_to_fine(count: int, likely: tuple[int, ...]) -> Iterator[Integers]:
     """Every K below `count`, in batches. An early good K lets the others be dismissed quickly."""
-    K = np.arange(count)
+    # K m reaches 5e11, and the default integer of NumPy 1 on Windows has 32 bits.
+    K = np.arange(count, dtype=np.int64)
     priority = np.where(np.isin(K, likely), count, K & -K)
     K = K[np.argsort(-priority, kind="stable")]
     size = 16

@@ -2,29 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import overload
 
 from numpy.typing import ArrayLike
 
-from transbound_tables._doorway import DIVERGENCES, UNTABULATED, Divergence, arguments
+from transbound_tables._doorway import UNTABULATED, Floats, Number, arguments
 
-from . import dstar as _dstar
-from . import kl_sparse as _kl_sparse
+from .._support.sizes import LARGEST_EXACT_N, power_of_ten
+from .tabulated import KERNELS
+from .types import Counts, Divergence
 
-LARGEST_KL_N = 10**12
 
-
+@overload
+def exact_log_complexity(
+    m: Number, N: Number, *, divergence: Divergence = ..., progress: bool | None = ...
+) -> float: ...
+@overload
+def exact_log_complexity(
+    m: Counts, N: Number | Counts, *, divergence: Divergence = ..., progress: bool | None = ...
+) -> Floats: ...
+@overload
+def exact_log_complexity(
+    m: Number, N: Counts, *, divergence: Divergence = ..., progress: bool | None = ...
+) -> Floats: ...
+@overload
+def exact_log_complexity(
+    m: ArrayLike, N: ArrayLike, *, divergence: Divergence = ..., progress: bool | None = ...
+) -> float | Floats: ...
 def exact_log_complexity(
     m: ArrayLike,
     N: ArrayLike,
     *,
     divergence: Divergence = "dstar",
     progress: bool | None = None,
-) -> Any:
+) -> float | Floats:
     """ln T_D(m, N), never below the true value and within 1e-9 of it.
 
-    The first call in a process compiles the kernel, which takes up to about ten seconds.
+    The very first call compiles the kernel, in up to about ten seconds. Later processes load it
+    from the user's cache folder, or from NUMBA_CACHE_DIR if that is set.
 
     Parameters
     ----------
@@ -44,28 +59,17 @@ def exact_log_complexity(
     """
     m, N = arguments.check_sizes(m, N)
     if not callable(divergence):
-        arguments.check_choice("divergence", divergence, DIVERGENCES + UNTABULATED)
-    if divergence not in DIVERGENCES:
+        arguments.check_choice("divergence", divergence, (*KERNELS, *UNTABULATED))
+    if callable(divergence) or divergence not in KERNELS:
         from .convex_sum import convex_log_complexity
 
         return convex_log_complexity(m, N, divergence, progress)
-    assert isinstance(divergence, str)
-    if divergence == "kl":
-        arguments.check_range("N", N, 1, LARGEST_KL_N, "at most 1e12 for an exact T of 'kl'")
-    kernel = KERNELS[divergence]
-    if type(m) is int and type(N) is int:
+    kernel, largest = KERNELS[divergence], LARGEST_EXACT_N[divergence]
+    if type(m) is int and type(N) is int and largest >= N:
         return kernel(m, N)
-    return arguments.broadcast_map(
+    requirement = f"at most {power_of_ten(largest)} for an exact T of {divergence!r}"
+    arguments.check_range("N", N, 1, largest, requirement)
+    values: float | Floats = arguments.broadcast_map(
         lambda ms, Ns: [kernel(int(m), int(N)) for m, N in zip(ms, Ns, strict=True)], m=m, N=N
     )
-
-
-def _exact_dstar(m: int, N: int) -> float:
-    return _dstar.log_complexity(min(m, N - m), max(m, N - m))
-
-
-# Unchecked, for Python integers 0 <= m <= N.
-KERNELS: dict[str, Callable[[int, int], float]] = {
-    "dstar": _exact_dstar,
-    "kl": _kl_sparse.log_complexity,
-}
+    return values

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+from contextlib import closing
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,16 +15,17 @@ from transbound_tables._doorway import (
     DOWN,
     PAD,
     UNTABULATED,
-    Divergence,
     Floats,
+    Integers,
+    Number,
     OwnDivergence,
     arguments,
     log_inductive_kl,
 )
 
+from .._support.progress import Meter
 from . import row_sums as sums
-from .row_sums import Integers
-from .sum_reports import at_least_zero, progress_line
+from .types import Counts, InductiveDivergence
 
 LARGEST_M = 200_000
 
@@ -33,9 +35,21 @@ _TRIED = 4  # centres at which the sum itself is taken, in each round
 _DEEPEST = 51  # halvings of [0, 1] after which an interval's centre is still an exact float
 
 
+@overload
 def inductive_log_complexity(
-    m: ArrayLike, *, divergence: Divergence, progress: bool | None = None
-) -> Any:
+    m: Number, *, divergence: InductiveDivergence, progress: bool | None = ...
+) -> float: ...
+@overload
+def inductive_log_complexity(
+    m: Counts, *, divergence: InductiveDivergence, progress: bool | None = ...
+) -> Floats: ...
+@overload
+def inductive_log_complexity(
+    m: ArrayLike, *, divergence: InductiveDivergence, progress: bool | None = ...
+) -> float | Floats: ...
+def inductive_log_complexity(
+    m: ArrayLike, *, divergence: InductiveDivergence, progress: bool | None = None
+) -> float | Floats:
     """ln I_D(m), the complexity term of the inductive Theorem 1, never below the true value.
 
     The supremum over r in [0, 1] is bounded on intervals that cover [0, 1], not sampled.
@@ -62,13 +76,18 @@ def inductive_log_complexity(
     m = arguments.check_count("m", m)
     if not callable(divergence):
         arguments.check_choice("divergence", divergence, ("kl", *UNTABULATED))
-    if divergence == "kl":
-        return arguments.broadcast_map(lambda ms: [log_inductive_kl(int(m)) for m in ms], m=m)
+    if divergence == "kl":  # which alone has a closed form
+        return _for_each(m, log_inductive_kl)
     requirement = f"at most {LARGEST_M:,} for the I of any divergence but 'kl'"
     arguments.check_range("m", m, 1, LARGEST_M, requirement)
     D = divergence if isinstance(divergence, str) else OwnDivergence(divergence)
-    with progress_line(progress) as show:
-        return arguments.broadcast_map(lambda ms: [_log_I(D, int(m), show) for m in ms], m=m)
+    with closing(Meter(progress)) as meter:
+        return _for_each(m, lambda m: _log_I(D, m, meter.show))
+
+
+def _for_each(m: ArrayLike, function: Callable[[int], float]) -> float | Floats:
+    values: float | Floats = arguments.broadcast_map(lambda ms: [function(int(m)) for m in ms], m=m)
+    return values
 
 
 def _log_I(D: str | OwnDivergence, m: int, show: Callable[[str], None]) -> float:
@@ -105,7 +124,7 @@ def _log_I(D: str | OwnDivergence, m: int, show: Callable[[str], None]) -> float
             break
         radius /= 2
         centre = np.concatenate([centre - radius, centre + radius])
-    return at_least_zero(sums.round_up(highest), "ln I")
+    return sums.at_least_zero(sums.round_up(highest), "ln I")
 
 
 def _is_infinite(D: OwnDivergence) -> bool:
@@ -142,7 +161,7 @@ class _Binomial:
     def __init__(self, D: str | OwnDivergence, m: int, centre: Floats, r: Floats, table: Integers):
         self._D, self._table = D, table
         self.m, self.p = m, r
-        self.first, self.last = np.zeros(len(r), np.int64), np.full(len(r), m)
+        self.first, self.last = np.zeros(len(r), np.int64), np.full(len(r), m, np.int64)
         step = r - centre
         # Lemma B10. Without it, the very flat supremum of this D takes many more intervals.
         bend = (D == "quadratic") * (step / (1 - centre + np.abs(step))) ** 2 / 2 * DOWN

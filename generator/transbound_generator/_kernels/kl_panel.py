@@ -11,7 +11,7 @@ import numpy as np
 
 from transbound_tables._doorway import Floats
 
-from . import chebyshev as _chebyshev
+from . import chebyshev
 from .chebyshev import LARGEST_DEGREE, LEBESGUE
 from .compile import compiled
 from .kl import last_term
@@ -70,8 +70,8 @@ def polynomial_maximum(
     The bound is at most `enough`, or else within `slack` of the value.
     """
     first, last, centre, half_width = panel
-    sag = _chebyshev.curvature(series) / 8
-    ends = (-1.0, _chebyshev.evaluate(series, -1.0), 1.0, _chebyshev.evaluate(series, 1.0))
+    sag = chebyshev.curvature(series) / 8
+    ends = (-1.0, chebyshev.evaluate(series, -1.0), 1.0, chebyshev.evaluate(series, 1.0))
     best = excluded = max(ends[1], ends[3])
     blocks = [(first, last, ends)]
     index = 0
@@ -84,7 +84,7 @@ def polynomial_maximum(
             continue
         K = (K0 + K1) // 2
         x = min(max(math.log(K / (N - K) / centre) / half_width, -1.0), 1.0)
-        value = _chebyshev.evaluate(series, x)
+        value = chebyshev.evaluate(series, x)
         best = max(best, value)
         blocks.append((K0, K, (x0, value0, x, value)))
         blocks.append((K, K1, (x, value, x1, value1)))
@@ -106,7 +106,7 @@ def enclose(m: int, N: int, K0: int, K1: int, aim: float, enough: float) -> Encl
     degree, error = _least_degree(m, N, A, centre, half_width, share)
     nodes, weights, rule_error = rule(m, N, K0, K1, A, share / LEBESGUE)
 
-    xs, sums, largest = _chebyshev.points(degree), np.empty(degree + 1), 0.0
+    xs, sums, largest = chebyshev.points(degree), np.empty(degree + 1), 0.0
     for j in range(degree + 1):
         odds = centre * math.exp(half_width * xs[j])
         sums[j] = rule_sum(m, N, N * odds / (1 + odds), nodes, weights)
@@ -116,6 +116,6 @@ def enclose(m: int, N: int, K0: int, K1: int, aim: float, enough: float) -> Encl
     rounding = LEBESGUE * sum_rounding(A, K0) + (degree + 5) ** 3 * _EPSILON
     error = (error + LEBESGUE * rule_error) * (1 + 2.0**-20) + rounding * largest
     above = error + (share if m > A else 0.0)
-    series, panel = _chebyshev.interpolate(xs, sums), (K0, K1, centre, half_width)
+    series, panel = chebyshev.interpolate(xs, sums), (K0, K1, centre, half_width)
     value, bound = polynomial_maximum(series, N, panel, enough - above, share)
     return value - error, bound + above, sums[degree] + above, sums[0] + above

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 
-from . import kl as _kl
+from . import kl
 from .kl import EXACT_TOLERANCE, ROUNDING
 from .kl_panel import enclose
 from .kl_sum import weight
@@ -76,4 +76,4 @@ def log_complexity(m: int, N: int) -> float:
         lower, upper = search(m, N)
         if upper - lower <= EXACT_TOLERANCE:
             return upper
-    return _kl.log_complexity(m, N)
+    return kl.log_complexity(m, N)

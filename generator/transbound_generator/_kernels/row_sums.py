@@ -6,14 +6,13 @@ See docs/proof-other-bounds.md, "Sums for any convex D".
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple, Protocol
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from transbound_tables._doorway import ERROR, PAD, Floats, check_convex
-
-Integers = NDArray[np.int64]
+from transbound_tables._doorway import ERROR, PAD, Flags, Floats, Integers, check_convex
 
 LOG_UNIT = 2.0**-38  # of `log_factorials`
 
@@ -51,8 +50,8 @@ class _Blocks(NamedTuple):
     low_exponent: Floats
     high_exponent: Floats
 
-    def select(self, which: Any) -> _Blocks:
-        return _Blocks(*(column[which] for column in self))
+    def select(self, which: Flags | Integers | tuple[slice, None]) -> _Blocks:
+        return _Blocks._make(column[which] for column in self)
 
 
 def log_sums(rows: Rows, floor: float, whole_below: int) -> Floats:
@@ -61,7 +60,7 @@ def log_sums(rows: Rows, floor: float, whole_below: int) -> Floats:
     Blocks narrower than `whole_below` are summed term by term, and not halved further.
     One infinite term makes every result infinite.
     """
-    row = np.arange(len(rows.first))
+    row = np.arange(len(rows.first), dtype=np.int64)
     ends = [np.maximum(rows.exponent(row, a), -_HUGE) for a in (rows.first, rows.last)]
     if max(end.max() for end in ends) > _HUGE:
         return np.full(len(row), math.inf)
@@ -108,13 +107,24 @@ def round_up(log_sum: float) -> float:
     return log_sum + _ROUNDING + abs(log_sum) * (PAD / 4)
 
 
+def at_least_zero(log_complexity: float, symbol: str) -> float:
+    """The bounds refuse a negative complexity, which takes D(0, 0) < 0 and D(1, 1) < 0."""
+    if log_complexity < 0:
+        warnings.warn(
+            f"{symbol} is {log_complexity:.6g} for this divergence, and is raised to 0, which is "
+            "safe but loose. Subtract D(0, 0) from D: that avoids the loss and changes no bound",
+            stacklevel=2,
+        )
+    return max(log_complexity, 0.0)
+
+
 def allow_for_error(exponent: Floats, size: int) -> Floats:
     """An upper bound on m D, from a value within ERROR * (size + m |D|) of it."""
     bound: Floats = exponent * (1 + np.sign(exponent) * (1.25 * ERROR)) + size * (1.0625 * ERROR)
     return bound
 
 
-def _log_block_bound(rows: Rows, blocks: _Blocks, middle: Integers, log_weight: Floats) -> Any:
+def _log_block_bound(rows: Rows, blocks: _Blocks, middle: Integers, log_weight: Floats) -> Floats:
     """Lemma B7: a line lies above ln(weight) and a chord above D, so the sum is geometric."""
     row, low, high, low_exponent, high_exponent = blocks
     width = (high - low).astype(np.float64)
@@ -125,11 +135,12 @@ def _log_block_bound(rows: Rows, blocks: _Blocks, middle: Integers, log_weight: 
     decay = -np.maximum(np.abs(slope), 2.0**-40)
     size = np.abs(log_weight) + np.abs(low_exponent) + np.abs(high_exponent)
     pad = width * 2.0**-36 + size * 2.0**-46
-    return largest + np.log(np.expm1(decay * (width - 1)) / np.expm1(decay)) + pad
+    bound: Floats = largest + np.log(np.expm1(decay * (width - 1)) / np.expm1(decay)) + pad
+    return bound
 
 
 def _log_block_sums(rows: Rows, blocks: _Blocks) -> Floats:
-    steps = np.arange(1, (blocks.high - blocks.low).max())
+    steps = np.arange(1, (blocks.high - blocks.low).max(), dtype=np.int64)
     count, sums = _MOST_BLOCKS // len(steps), []
     for start in range(0, len(blocks.row), count):
         some = blocks.select(np.s_[start : start + count, None])
@@ -175,10 +186,11 @@ def log_factorials(largest: int) -> Integers:
     return np.array(table, np.int64)
 
 
-def named_divergence(name: str, difference: Any, total: Any, rest: Any) -> Any:
+def named_divergence(name: str, difference: Floats, total: Floats, rest: Floats) -> Floats:
     """D from q - p, q + p and 2 - q - p, which the caller computes without cancellation."""
-    if name == "quadratic":
-        return 2 * difference * difference
-    if name == "variation":
-        return 2 * np.abs(difference)
-    return 2 * difference * difference / np.maximum(total * rest, 2.0**-400)
+    formulas: dict[str, Callable[[], Floats]] = {
+        "quadratic": lambda: 2 * difference * difference,
+        "variation": lambda: 2 * np.abs(difference),
+        "triangular": lambda: 2 * difference * difference / np.maximum(total * rest, 2.0**-400),
+    }
+    return formulas[name]()

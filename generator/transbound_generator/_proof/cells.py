@@ -14,8 +14,7 @@ import numpy as np
 
 from transbound_tables._doorway import Floats
 
-from .._kernels import dstar as _dstar
-from .._kernels import kl as _kl
+from .._kernels import dstar, kl
 
 Span = tuple[int, int]  # two neighbouring nodes of the axis
 
@@ -31,12 +30,8 @@ class Mesh(NamedTuple):
 
 
 def cell_mesh(divergence: str, x: Span, y: Span, tolerance: float) -> Mesh:
-    if divergence == "dstar":
-        return _dstar_mesh(x, y, tolerance)
-    if x < y:
-        return _kl_mesh(_kl.M_FIXED, x, y, tolerance)
-    us, Ns, upper, lower = _kl_mesh(_kl.U_FIXED, y, x, tolerance)
-    return Mesh(Ns, us, upper.T, lower.T)
+    proofs = {"dstar": _dstar_mesh, "kl": _kl_mesh_in_either_triangle}
+    return proofs[divergence](x, y, tolerance)
 
 
 def dstar_curvatures(s: int, l: int) -> tuple[float, float]:
@@ -60,16 +55,23 @@ def kl_column_cost(sag: float, rise: float) -> float:
 def _dstar_mesh(s: Span, d: Span, tolerance: float) -> Mesh:
     in_s, in_d = dstar_curvatures(s[0], s[0] + d[0])
     ss, ds = _cut(s, _step_for(in_s, tolerance)), _cut(d, _step_for(in_d, tolerance))
-    values = np.array([[_dstar.log_complexity(s, s + d) for d in ds] for s in ss])
-    return Mesh(ss, ds, values + _sag(in_s, ss) + _sag(in_d, ds), values - _dstar.EXCESS)
+    values = np.array([[dstar.log_complexity(s, s + d) for d in ds] for s in ss])
+    return Mesh(ss, ds, values + _sag(in_s, ss) + _sag(in_d, ds), values - dstar.EXCESS)
+
+
+def _kl_mesh_in_either_triangle(x: Span, y: Span, tolerance: float) -> Mesh:
+    if x < y:
+        return _kl_mesh(kl.M_FIXED, x, y, tolerance)
+    us, Ns, upper, lower = _kl_mesh(kl.U_FIXED, y, x, tolerance)
+    return Mesh(Ns, us, upper.T, lower.T)
 
 
 def _kl_mesh(fixed: int, s: Span, N: Span, tolerance: float) -> Mesh:
     """`s` spans m or u, whichever is `fixed` along a row."""
     in_s = kl_curvature(s, N[0])
     ss = _cut(s, _step_for(in_s, tolerance))
-    likely = _kl.likely_K(max(_labelled(fixed, ss[-1], N[0]), 1), N[0])
-    step = _step_for(2 * _kl.row_cost(likely, (fixed, ss[-1], N[0], 2)), tolerance)
+    likely = kl.likely_K(max(_labelled(fixed, ss[-1], N[0]), 1), N[0])
+    step = _step_for(2 * kl.row_cost(likely, (fixed, ss[-1], N[0], 2)), tolerance)
     while True:
         Ns = _cut(N, step)
         bounds = np.array([_kl_row(fixed, size, Ns, tolerance) for size in ss])
@@ -88,17 +90,17 @@ def _kl_row(fixed: int, size: int, Ns: list[int], tolerance: float) -> list[tupl
         return [(0.0, 0.0)] * len(Ns)
     points = [(_labelled(fixed, size, N), N) for N in Ns]
     # The end with the least m / N also has the least m.
-    sparsest = points[-1] if fixed == _kl.M_FIXED else points[0]
-    level = min(_kl.likely_level(*points[0]), _kl.likely_level(*points[-1])) + tolerance / 8
-    last_K, beyond = _kl.cut_off(*sparsest, level, Ns[-1] // 2)
+    sparsest = points[-1] if fixed == kl.M_FIXED else points[0]
+    level = min(kl.likely_level(*points[0]), kl.likely_level(*points[-1])) + tolerance / 8
+    last_K, beyond = kl.cut_off(*sparsest, level, Ns[-1] // 2)
     row = (fixed, size, Ns[0], _longest_step(Ns))
     share = (1 - 2 * _AXIS_SHARE) * tolerance
-    found = (_kl.search(m, N, _kl.likely_K(m, N), last_K, row, share) for m, N in points)
+    found = (kl.search(m, N, kl.likely_K(m, N), last_K, row, share) for m, N in points)
     return [(lower, max(upper, beyond)) for lower, upper in found]
 
 
 def _labelled(fixed: int, size: int, N: int) -> int:
-    return size if fixed == _kl.M_FIXED else N - size
+    return size if fixed == kl.M_FIXED else N - size
 
 
 def _step_for(curvature: float, tolerance: float) -> int:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from transbound_tables._doorway import Floats, Grid, bilinear, sizes
 
-from .._kernels import kl as _kl
-from .._kernels.exact import KERNELS
+from .._kernels import kl
+from .._kernels.tabulated import KERNELS
 from .cells import Span, cell_mesh
 
 # Stored numbers are rounded up to multiples of these, so that the file compresses.
@@ -21,7 +21,7 @@ _MARGIN_UNIT = 2.0**-20
 _MARGIN_PAD = 2.0**-36
 # Corners come from the search that their mesh needs anyway. The digest of the published table
 # depends on their last bits, so a faster kernel here would stop a rebuild from reproducing it.
-_CORNER_KERNELS = {**KERNELS, "kl": _kl.log_complexity}
+_CORNER_KERNELS = {**KERNELS, "kl": kl.log_complexity}
 
 
 class Tile(NamedTuple):
@@ -65,8 +65,8 @@ def cell_margin(
 ) -> tuple[float, float]:
     """What to add to the interpolation of `corners` to be safe, and the slack that results."""
     mesh = cell_mesh(divergence, x, y, tolerance)
-    fx = (np.array(mesh.xs)[:, None] - x[0]) / (x[1] - x[0])
-    fy = (np.array(mesh.ys) - y[0]) / (y[1] - y[0])
+    fx = (np.array(mesh.xs, np.int64)[:, None] - x[0]) / (x[1] - x[0])
+    fy = (np.array(mesh.ys, np.int64) - y[0]) / (y[1] - y[0])
     (v00, v01), (v10, v11) = corners
     interpolated = bilinear(v00, v01, v10, v11, *np.broadcast_arrays(fx, fy))
     needed = float((mesh.upper - interpolated).max(initial=0.0)) + _MARGIN_PAD

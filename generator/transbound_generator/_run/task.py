@@ -25,7 +25,7 @@ from .._store.shards import Origin, Shard, encode
 _NUMERICAL_SOURCES = {
     "transbound_tables": "_table/grid _numerics/rounding _numerics/stirling",
     "transbound_generator": (
-        "_proof/cells _kernels/chebyshev _kernels/compile _kernels/dstar _kernels/exact "
+        "_proof/cells _kernels/chebyshev _kernels/compile _kernels/dstar _kernels/tabulated "
         "_kernels/kl _kernels/kl_panel _kernels/kl_rule _kernels/kl_sparse _kernels/kl_sum "
         "_run/task _proof/values"
     ),

@@ -11,14 +11,15 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-from transbound_tables._doorway import DIVERGENCES, LARGEST_N, Grid, table_format
+from transbound_tables._doorway import DIVERGENCES, Grid, table_format
+
+from .._support.sizes import LARGEST_EXACT_N
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-LARGEST_KL_N = 10**12  # as in _exact, which cannot be imported without numba
 _TOLERANCES = (1e-6, 0.05)
 _USUAL_DENSE_N = 200
 _LONGEST_LABEL = 200
@@ -86,7 +87,7 @@ class Recipe:
             nodes_per_octave=_nodes_per_octave(nodes_per_octave),
             tolerance=_tolerance(tolerance),
             divergences=divergences,
-            points=_points(points, LARGEST_KL_N if "kl" in divergences else LARGEST_N),
+            points=_points(points, min(LARGEST_EXACT_N[name] for name in divergences)),
         )
 
     @classmethod

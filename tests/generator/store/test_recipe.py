@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 
 from conftest import ROOT
 from transbound_generator import Recipe
-from transbound_generator._kernels import exact as _exact
-from transbound_generator._store import recipe as _recipe
 from transbound_generator._store.blocks import Plan
 from transbound_tables._table import format as _format
 
@@ -36,13 +34,12 @@ def test_defaults():
     assert (Recipe(2000).name, Recipe(2000).dense_N, Recipe(7).dense_N) == ("custom", 200, 7)
 
 
-def test_the_largest_recipe_fits_in_a_table_and_in_the_kernels():
+def test_the_largest_recipe_fits_in_a_table():
     points = [(10**15 - k, 10**15) for k in range(_format.MOST_POINTS)]
     text = Recipe(10**11, divergences=["dstar"], points=points).to_toml()
     assert len(text.encode()) <= _format.LONGEST_TEXT
     with pytest.raises(ValueError, match="at most 100,000 pairs"):
         Recipe(10, divergences=["dstar"], points=[*points, (1, 1)])
-    assert _recipe.LARGEST_KL_N == _exact.LARGEST_KL_N
 
 
 @pytest.mark.parametrize(
