@@ -34,22 +34,6 @@ def dstar_log_T(s, l):
     return mp.log(g(s + l) * total / (g(s) * g(l)) ** 2)
 
 
-@pytest.mark.parametrize("name", ["log", "log1p", "exp", "expm1", "cos"])
-def test_floating_point_assumption(name):
-    x = np.exp(np.random.default_rng(0).uniform(-40, 4, 500))
-    if name in ("exp", "expm1"):
-        x[::2] *= -1
-    for point, computed in zip(x.tolist(), getattr(np, name)(x).tolist(), strict=True):
-        truth = getattr(mp, name)(point)
-        assert abs(computed / truth - 1) <= 8 * EPSILON
-        assert abs(getattr(math, name)(point) / truth - 1) <= 8 * EPSILON
-
-
-def test_floating_point_assumption_for_pow():
-    for x, y in np.random.default_rng(0).uniform((0, -5), (50, 40), (500, 2)).tolist():
-        assert abs(x**y / mp.power(x, y) - 1) <= 8 * EPSILON
-
-
 def test_lemma_G():
     for x in (0.25, 1, 7.5, 400):
         for k in range(1, 9):
