@@ -33,6 +33,7 @@ def test_against_the_definition(divergence, D):
 
 @pytest.mark.parametrize(("divergence", "D"), PAIRS[:3] + PAIRS[4:6])
 @pytest.mark.parametrize(("m", "N"), [(150, 1501), (700, 1300)])
+@pytest.mark.slow
 def test_no_K_is_wrongly_dismissed(divergence, D, m, N):
     """A plain scan of every term finds the best K, and the oracle sums that one."""
     log_factorial = np.array([math.lgamma(n + 1) for n in range(N + 1)])
@@ -50,6 +51,7 @@ def test_no_K_is_wrongly_dismissed(divergence, D, m, N):
     assert 0 <= exact_log_complexity(m, N, divergence=divergence) - truth <= 1e-9
 
 
+@pytest.mark.slow
 def test_kl_as_a_callable_matches_the_reference_at_the_papers_largest_size():
     rows = oracle.reference_rows("log_complexity.csv")
     (row,) = (row for row in rows if (row["m"], row["N"]) == ("6479", "12959"))

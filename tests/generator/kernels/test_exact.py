@@ -66,7 +66,9 @@ def test_refuses_past_its_limits():
 
 
 @pytest.mark.parametrize("divergence", DIVERGENCES)
-@pytest.mark.parametrize(("nodes_per_octave", "tolerance"), [(4, 0.05), (8, 1e-5)])
+@pytest.mark.parametrize(
+    ("nodes_per_octave", "tolerance"), [(4, 0.05), pytest.param(8, 1e-5, marks=pytest.mark.slow)]
+)
 def test_coarse_cells_are_safe_at_every_point(divergence, nodes_per_octave, tolerance):
     """Wide cells at small N strain the conditions of the cell lemmas most."""
     grid = Grid(max_N=48, dense_N=1, nodes_per_octave=nodes_per_octave)

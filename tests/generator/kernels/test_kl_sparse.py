@@ -79,6 +79,7 @@ def test_lemma_K8(m, N, K0, K1, A):
             assert share_of_block_error(m, N, (K0, K1, A), K, first, n) <= 1
 
 
+@pytest.mark.slow
 def test_lemma_K8_is_nearly_attained():
     """First where alpha limits the block, then where w does."""
     for m, N, K, first, n in [(2000, 10**12, 10**11, 100, 30), (6000, 200_000, 10**5, 2900, 200)]:
@@ -177,6 +178,7 @@ def test_polynomial_maximum_finds_any_of_many_peaks(enough, slack):
         assert bound <= max(enough, value + slack)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aim", [4.0, 0.01, 1e-9])
 def test_a_panel_encloses_every_K(aim):
     for m, N, K0, K1 in [(100, 4096, 1500, 2048), (140, 4500, 600, 900), (3, 4097, 256, 400)]:
@@ -195,6 +197,7 @@ def test_lemma_K10():
             assert max(sums[: K + 1]) <= _kl_sparse.small_K_bound(m, N, K, float(sums[K]))
 
 
+@pytest.mark.slow
 def test_lemma_K11():
     for m, N in [(170, 5440), (1200, 38_400), (3000, 96_000), (2000, 10**5)]:
         least = math.ceil(2.5 * (N / m) ** 2) + 1
@@ -208,8 +211,8 @@ def test_lemma_K11():
 SIZES = [
     *((m, 4096) for m in (1, 2, 17, 128)),
     *((m, 10_001) for m in (225, 230, 235, 312)),
-    *((m, 10**5) for m in (740, 755, 900, 3125)),
-    (2400, 10**6),
+    *(pytest.param(m, 10**5, marks=pytest.mark.slow) for m in (740, 755, 900, 3125)),
+    pytest.param(2400, 10**6, marks=pytest.mark.slow),
     (40, 10**12),
 ]
 
@@ -224,6 +227,7 @@ def test_never_below_the_peak(m, N):
     assert excess(m, N) >= 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("m", "N"), [(2, 4096), (17, 4097)])
 def test_never_below_any_K(m, N):
     """Unlike `peak`, this assumes no shape in K."""
@@ -243,6 +247,7 @@ def random_sizes(count, largest_N):
         yield min(int(math.sqrt(N * 2 ** rng.uniform(0, 8))), N // 32), N
 
 
+@pytest.mark.slow
 def test_the_panels_always_suffice():
     """Otherwise the answer is still right, but up to a thousand times slower."""
     for m, N in random_sizes(1500, 1e12):
@@ -250,6 +255,7 @@ def test_the_panels_always_suffice():
         assert upper - lower <= _kl.EXACT_TOLERANCE
 
 
+@pytest.mark.slow
 def test_the_two_searches_agree():
     for m, N in random_sizes(100, 1e9):
         lower, upper = _kl_sparse.search(m, N)

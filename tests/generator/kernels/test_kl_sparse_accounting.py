@@ -20,6 +20,7 @@ PAD = 2.0**-35
 same = partial(pytest.approx, rel=1e-12, abs=0)
 pytestmark = pytest.mark.usefixtures("interpreted")
 m, N, K0, K1, A = 3000, 10**5, 4000, 8000, 700
+SLOWER = [pytest.param(*mN, marks=pytest.mark.slow) for mN in [(1000, 10**5 + 1), (10**5, 10**7)]]
 
 
 def traced_search(m, N, doubled=None):
@@ -45,7 +46,7 @@ def traced_search(m, N, doubled=None):
         return _kl_sparse.search(m, N)[1], sorted(ranges)
 
 
-@pytest.mark.parametrize(("m", "N"), [(17, 4097), (1000, 10**5 + 1), (10**5, 10**7)])
+@pytest.mark.parametrize(("m", "N"), [(17, 4097), *SLOWER])
 def test_every_K_is_covered_and_every_panel_counts(m, N):
     upper, ranges = traced_search(m, N)
     firsts, lasts = zip(*ranges, strict=True)
