@@ -40,8 +40,12 @@ def most_unseen(a: Floats, b: Floats, u: Floats, delta: Floats, anytime: bool) -
         past, error = margin(score(*cells, anytime), threshold[active])
         return ruled_out(cells, delta[active], past, error, anytime)
 
-    found[rows], _ = bisect(is_out, kept, out, middle=lambda low, high: (low + high) // 2)
+    found[rows], _ = bisect(is_out, kept, out, middle=whole_halfway)
     return found
+
+
+def whole_halfway(low: Floats, high: Floats) -> Floats:
+    return np.floor((low + high) / 2)
 
 
 def most_unseen_of_one(a: Floats, b: Floats, u: Floats, delta: Floats, anytime: bool) -> Floats:
