@@ -8,32 +8,35 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ._loading import lazy_names
-from ._methods.bounds import kl_inverse, risk_bound
-from ._table.format import TableError
-from ._table.lookup import Lookup, log_complexity, lookup
-from ._table.table import Table
 from ._version import __version__
 
-# Loaded on first use, so that a plain bound does not pay for them.
+# Each loads on first use, so that a plain bound pays only for its own core.
 _LAZY = {
+    "Certificate": "._certify.certificate",
     "ClassifierCertificate": "._certify.classifier.certificate",
+    "EnsembleCertificate": "._ensemble.certificate",
+    "Gradient": "._methods.gradient",
+    "Lookup": "._table.lookup",
+    "Table": "._table.table",
+    "TableError": "._table.format",
     "VoteCertificate": "._ensemble.vote_certificate",
+    "c_bound": "._ensemble.votes",
+    "certify": "._certify.certificate",
     "certify_classifier": "._certify.classifier.certify",
+    "certify_ensemble": "._ensemble.certificate",
     "certify_vote": "._ensemble.vote",
     "draw_sample": "._certify.sampling",
     "error_bound": "._methods.exact.bound",
     "fit_posterior": "._ensemble.posterior",
-    "required_labels": "._certify.required_labels",
-    "Certificate": "._certify.certificate",
-    "EnsembleCertificate": "._ensemble.certificate",
-    "Gradient": "._methods.gradient",
-    "c_bound": "._ensemble.votes",
-    "certify": "._certify.certificate",
-    "certify_ensemble": "._ensemble.certificate",
+    "kl_inverse": "._methods.kl_inverse",
+    "log_complexity": "._table.lookup",
+    "lookup": "._table.lookup",
     "max_kl": "._certify.budgets",
     "min_delta": "._certify.budgets",
     "paper_bound": "._methods.paper_bounds",
+    "required_labels": "._certify.required_labels",
     "required_m": "._certify.planning",
+    "risk_bound": "._methods.bounds",
     "risk_bound_gradient": "._methods.gradient",
     "second_order_bound": "._ensemble.votes",
     "twice_gibbs_bound": "._ensemble.votes",
@@ -45,8 +48,13 @@ if TYPE_CHECKING:
     from ._certify.planning import required_m
     from ._ensemble.certificate import EnsembleCertificate, certify_ensemble
     from ._ensemble.votes import c_bound, second_order_bound, twice_gibbs_bound
+    from ._methods.bounds import risk_bound
     from ._methods.gradient import Gradient, risk_bound_gradient
+    from ._methods.kl_inverse import kl_inverse
     from ._methods.paper_bounds import paper_bound
+    from ._table.format import TableError
+    from ._table.lookup import Lookup, log_complexity, lookup
+    from ._table.table import Table
 else:
     __getattr__ = lazy_names(globals(), _LAZY)
 

@@ -4,9 +4,8 @@ from ._cli import compare as comparison
 from ._cli.command import Parser, add_options, whole_number
 from ._files import UNFINISHED, atomic_file, write_file
 from ._loading import lazy_names, needs_extra
-from ._methods.bounds import UNTABULATED
-from ._methods.own_divergence import ERROR, OwnDivergence, check_convex
-from ._methods.paper_bounds import log_inductive_kl
+from ._methods.paper_bounds import UNTABULATED, log_inductive_kl
+from ._methods.theorem5.own_divergence import ERROR, OwnDivergence, check_convex
 from ._numerics import arguments
 from ._numerics.arguments import LARGEST_N
 from ._numerics.rounding import DOWN, PAD

@@ -5,17 +5,33 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._methods.bounds import Divergence, risk_bound
+from .._methods.problem import Divergence, Guess, Options, Problem
+from .._methods.registry import pose
 from .._numerics import arguments
+from .._numerics.bisection import bisect
 from .._numerics.rounding import format_rounded
+from .._numerics.types import Flags, Floats, Integers, Number, Part, Real, Side
 from .._table.table import Table
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@overload
+def max_kl(
+    target: Number, *, risk: Number, m: Number, N: Number, delta: Number = ...,
+    log_complexity: Number | None = ..., **options: Unpack[Options],
+) -> float: ...  # fmt: skip
+@overload
+def max_kl(
+    target: ArrayLike, *, risk: ArrayLike, m: ArrayLike, N: ArrayLike, delta: ArrayLike = ...,
+    log_complexity: ArrayLike | None = ..., **options: Unpack[Options],
+) -> Floats: ...  # fmt: skip
 def max_kl(
     target: ArrayLike,
     *,
@@ -24,11 +40,12 @@ def max_kl(
     N: ArrayLike,
     delta: ArrayLike = 0.05,
     divergence: Divergence = "dstar",
-    side: str = "upper",
-    on: str = "full",
+    side: Side = "upper",
+    on: Part = "full",
     log_complexity: ArrayLike | None = None,
     table: Table | None = None,
-) -> Any:
+    expect: Guess | None = None,
+) -> Real:
     """The largest KL at which `risk_bound` reaches `target`, rounded down.
 
     It is infinite if the target is certain anyway. The other arguments are those of `risk_bound`.
@@ -43,16 +60,29 @@ def max_kl(
     >>> round(max_kl(0.35, risk=0.2, m=250, N=500), 3)
     17.656
     """
-    fixed: dict[str, Any] = {"m": m, "N": N, "divergence": divergence, "side": side, "on": on}
+    method, problem = pose(
+        risk, 0.0, m, N, delta, divergence, side, on, log_complexity, table, expect
+    )
+    arguments.refuse_misaligned(
+        target=target, risk=risk, m=m, N=N, delta=delta, log_complexity=log_complexity
+    )
 
-    def bound(kl: Any) -> Any:
-        return risk_bound(
-            risk, kl=kl, delta=delta, log_complexity=log_complexity, table=table, **fixed
-        )
+    def bound(kl: Real) -> Real:
+        return method.bound(problem._replace(kl=kl))
 
-    return _furthest(bound, target, risk, fixed, "kl = 0", 0.0, math.inf)
+    return _furthest(bound, target, problem, "kl = 0", 0.0, math.inf, math.inf)
 
 
+@overload
+def min_delta(
+    target: Number, *, risk: Number, kl: Number, m: Number, N: Number,
+    log_complexity: Number | None = ..., **options: Unpack[Options],
+) -> float: ...  # fmt: skip
+@overload
+def min_delta(
+    target: ArrayLike, *, risk: ArrayLike, kl: ArrayLike, m: ArrayLike, N: ArrayLike,
+    log_complexity: ArrayLike | None = ..., **options: Unpack[Options],
+) -> Floats: ...  # fmt: skip
 def min_delta(
     target: ArrayLike,
     *,
@@ -61,15 +91,18 @@ def min_delta(
     m: ArrayLike,
     N: ArrayLike,
     divergence: Divergence = "dstar",
-    side: str = "upper",
-    on: str = "full",
+    side: Side = "upper",
+    on: Part = "full",
     log_complexity: ArrayLike | None = None,
     table: Table | None = None,
-) -> Any:
+    expect: Guess | None = None,
+) -> Real:
     """The smallest delta at which `risk_bound` reaches `target`, rounded up.
 
     It is 0 if the target is certain anyway. The other arguments are those of `risk_bound`.
-    Like any delta, it must not be chosen after seeing the labels: fix the target first.
+
+    On an observed risk this is a p-value, for a target fixed in advance, and not a confidence
+    level: a delta picked after seeing the data is none. Hold it against a delta fixed in advance.
 
     Raises
     ------
@@ -81,21 +114,28 @@ def min_delta(
     >>> round(min_delta(0.302692, risk=0.2, kl=5, m=250, N=500), 4)
     0.05
     """
-    fixed: dict[str, Any] = {"m": m, "N": N, "divergence": divergence, "side": side, "on": on}
+    easiest = math.nextafter(1.0, 0.0)
+    method, problem = pose(
+        risk, kl, m, N, easiest, divergence, side, on, log_complexity, table, expect
+    )
+    arguments.refuse_misaligned(
+        target=target, risk=risk, kl=kl, m=m, N=N, log_complexity=log_complexity
+    )
 
-    def bound(delta: Any) -> Any:
-        return risk_bound(
-            risk, kl=kl, delta=delta, log_complexity=log_complexity, table=table, **fixed
-        )
+    def bound(delta: Real) -> Real:
+        return method.bound(problem._replace(delta=delta))
 
-    return _furthest(bound, target, risk, fixed, "delta near 1", math.nextafter(1.0, 0.0), 0.0)
-
-
-def reaches(bound: Any, target: Any, side: str) -> Any:
-    return bound <= target if side == "upper" else bound >= target
+    refused = math.nextafter(arguments.least_delta(), 0.0)
+    return _furthest(bound, target, problem, "delta near 1", easiest, refused, 0.0)
 
 
-def unreachable(target: float, best: float, side: str, how: str, index: Any) -> ValueError:
+def reaches(bound: Real, target: Real, side: Side) -> Flags:
+    return np.asarray(bound <= target if side == "upper" else bound >= target)
+
+
+def unreachable(
+    target: float, best: float, side: Side, how: str, index: tuple[int, ...]
+) -> ValueError:
     return ValueError(
         f"target {target}{arguments.at_index(index)} cannot be reached: the best bound is "
         f"{format_rounded(best, up=side == 'upper')}, with {how}"
@@ -103,43 +143,50 @@ def unreachable(target: float, best: float, side: str, how: str, index: Any) -> 
 
 
 def _furthest(
-    bound: Callable[[Any], Any],
-    target: Any,
-    risk: Any,
-    fixed: dict[str, Any],
+    bound: Callable[[Real], Real],
+    asked: object,
+    problem: Problem,
     easiest_name: str,
     easiest: float,
-    limit: float,
-) -> Any:
-    """Bisect from `easiest` towards `limit`, keeping a float whose bound reaches `target`."""
-    target, side = arguments.check_probability("target", target), fixed["side"]
+    hardest: float,
+    if_certain: float,
+) -> Real:
+    """Bisect from `easiest` towards `hardest`, keeping a float whose bound reaches the target."""
+    target, side = arguments.check_probability("target", asked), problem.side
     best = bound(easiest)
     shape = arguments.common_shape(target=target, **{"the other arguments": best})
     target, best = np.broadcast_to(np.asarray(target, float), shape), np.broadcast_to(best, shape)
-    certain = _is_certain(target, risk, fixed["m"], fixed["N"], side, fixed["on"])
+    certain = _is_certain(target, problem)
     if (missed := ~(reaches(best, target, side) | certain)).any():
         index = arguments.first_index(missed)
         raise unreachable(target[index], best[index], side, easiest_name, index)
+
+    def misses(bits: Integers, active: Flags) -> Flags:
+        values = bits.view(np.float64)
+        return ~reaches(bound(values if shape else values.item()), target, side)[active]
+
     # Non-negative floats are ordered as their bits are.
-    good, bad = (np.full(shape, end).view(np.int64) for end in (easiest, limit))
-    while (open_ := abs(bad - good) > 1).any():
-        middle = np.where(open_, good + (bad - good) // 2, good)
-        reached = reaches(bound(middle.view(np.float64)), target, side)
-        good, bad = np.where(reached, middle, good), np.where(reached, bad, middle)
-    result = np.where(certain, limit, good.view(np.float64))
-    return result if shape else result.item()
+    good, bad = (np.full(shape, end).view(np.int64) for end in (easiest, hardest))
+    result = np.where(certain, if_certain, bisect(misses, good, bad)[0].view(np.float64))
+    return result if shape else float(result)
 
 
-def _is_certain(target: Any, risk: Any, m: Any, N: Any, side: str, on: str) -> Any:
+def _is_certain(target: Floats, problem: Problem) -> Flags:
     """Whether the target holds whatever the unlabelled examples are, decided exactly."""
+    side = problem.side
     worst = int(side == "upper")
-    if on == "unlabeled":
+    if problem.on == "unlabeled":
         return reaches(worst, target, side)
-    target, q, m, N = np.broadcast_arrays(target, *(np.asarray(x, float) for x in (risk, m, N)))
-    limit = (m * q + (N - m) * worst) / N
-    certain = np.array(reaches(limit, target, side))
-    for index in map(tuple, np.argwhere(abs(limit - target) < 1e-15)):
+    given = (np.asarray(x, float) for x in (problem.risk, problem.m, problem.N))
+    target, q, m, N = np.broadcast_arrays(target, *given)
+    with np.errstate(under="ignore"):
+        limit = (m * q + (N - m) * worst) / N
+        close = abs(limit - target) < 1e-15
+    certain = reaches(limit, target, side)
+    for index in map(tuple, np.argwhere(close)):
         size, total = int(m[index]), int(N[index])
-        exact = (size * Fraction(q[index]) + (total - size) * worst) / total
-        certain[index] = reaches(exact, Fraction(target[index]), side)
+        excess = (size * Fraction(q[index]) + (total - size) * worst) / total - Fraction(
+            target[index]
+        )
+        certain[index] = excess <= 0 if side == "upper" else excess >= 0
     return certain

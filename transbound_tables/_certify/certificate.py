@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import dataclasses
 import decimal
-import math
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Generic, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._methods.bounds import Divergence, check_complexity, risk_bound, shares
+from .._methods.gaps import certain_limit, half, unlabeled_share
+from .._methods.method import Method
+from .._methods.problem import Divergence, Guess, MethodOptions, Problem
+from .._methods.records import Origin
+from .._methods.registry import find_recorded, pose
 from .._numerics import arguments
 from .._numerics.rounding import format_rounded
-from .._table.lookup import lookup
-from .._table.table import Table, resolve_table
+from .._numerics.types import Array, Ends, Flags, Floats, Integers, Number, Part, Real, Side, Value
+from .._table.table import Table
+from .draws import check_draws, risk_from_draws
+from .schema import SCHEMA_VERSION, Json, json_ready
 
-CERTIFICATE_SIDES = (*arguments.SIDES, "both")
-_IDENTITY = ("table_name", "table_version", "table_digest")
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+CERTIFICATE_SIDES: tuple[Ends, ...] = (*arguments.SIDES, "both")
+_TRIVIAL_WITHIN = 1e-9  # of the distance from the labelled risk to the certain limit
 
 
 @dataclasses.dataclass(frozen=True)
-class Certificate:
+class Certificate(Generic[Value]):
     """What `certify` returns. `str()` gives one sentence to quote, per entry for arrays.
 
     Attributes
@@ -29,71 +39,126 @@ class Certificate:
     bound
         The end that `side` names; the upper one for "both".
     lower, upper
-        Both ends. They hold together, with probability at least 1 - delta.
-    risk, kl, m, N, delta, divergence, side, on
+        Both ends. They hold together, with probability at least 1 - delta. Where an end would
+        cost a share of delta ("mixture", or `draws`) and `side` does not ask for it, it is the one
+        that is certain.
+    risk, kl, m, N, delta, divergence, side, on, expect, draws
         The inputs. A callable divergence is recorded as "custom".
     divergence_used, log_complexity, source
         The divergence behind `bound` (one of two for "best"), its ln T, and where that came from.
     table_name, table_version, table_digest
-        The table's identity, or None if ln T was supplied.
+        The table's identity, or None if no table was used.
+    method, details
+        The theorem behind the bound, and what it records of its own, such as its ladder.
+    draws_delta
+        The part of delta that was spent on `draws`.
+    trivial
+        Whether `bound` says no more than is certain without any theorem.
+    kind, schema_version
+        What `transbound check` reads it as.
     """
 
-    bound: Any
-    lower: Any
-    upper: Any
-    risk: Any
-    kl: Any
-    m: Any
-    N: Any
-    delta: Any
+    bound: Value
+    lower: Value
+    upper: Value
+    risk: Real
+    kl: Real
+    m: int | Integers
+    N: int | Integers
+    delta: Real
     divergence: str
-    side: str
-    on: str
-    divergence_used: Any
-    log_complexity: Any
-    source: Any
+    side: Ends
+    on: Part
+    divergence_used: str | Array
+    log_complexity: Real | None
+    source: str | Array
     table_name: str | None
     table_version: str | None
     table_digest: str | None
+    method: str = "theorem5"
+    details: Mapping[str, str | int] = dataclasses.field(default_factory=dict, hash=False)
+    expect: Guess | None = None
+    draws: int | Integers | None = None
+    draws_delta: Real | None = None
+    trivial: bool | Flags = False  # always worked out from the other fields
+    kind: str = "gibbs"
+    schema_version: int = SCHEMA_VERSION
 
-    def to_dict(self) -> dict[str, Any]:
+    def __post_init__(self) -> None:
+        def is_trivial(bound: Floats, q: Floats, m: Floats, N: Floats) -> Flags:
+            limit = certain_limit(q, unlabeled_share(m, N), self.end, self.on)
+            short = limit - bound if self.end == "upper" else bound - limit
+            return (m < N) & (short <= _TRIVIAL_WITHIN * abs(limit - q))
+
+        bound = np.asarray(self.bound, float)
+        trivial = arguments.broadcast_map(
+            is_trivial, bool, b=bound, q=self.risk, m=self.m, N=self.N
+        )
+        vars(self)["trivial"] = trivial
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A released pickle lacks the fields that have defaults."""
+        self.__init__(**state)  # type: ignore[misc]
+
+    @property
+    def end(self) -> Side:
+        """Which end `bound` is."""
+        return "lower" if self.side == "lower" else "upper"
+
+    def to_dict(self) -> dict[str, Json]:
         """The fields, for `json.dump` and `transbound check`. Infinity becomes "inf"."""
-        return {key: json_ready(np.asarray(value).tolist()) for key, value in vars(self).items()}
+        return {key: json_ready(value) for key, value in vars(self).items()}
 
     def __str__(self) -> str:
-        if np.ndim(self.bound):
-            return "\n".join(str(self._entry(index)) for index in np.ndindex(self.bound.shape))
+        if shape := np.shape(self.bound):
+            return "\n".join(str(self._entry(index)) for index in np.ndindex(shape))
+        method, problem = find_recorded(self.divergence), self._problem()
         part = f"all {self.N}" if self.on == "full" else f"the {self.N - self.m} unlabelled"
-        low, high = format_rounded(self.lower, up=False), format_rounded(self.upper, up=True)
+        low = format_rounded(float(self.lower), up=False)
+        high = format_rounded(float(self.upper), up=True)
         claim = {"upper": f"at most {high}", "lower": f"at least {low}"}
-        origin = "as supplied"
-        if self.table_digest is not None:
-            origin = (
-                f"{self.source}; table {self.table_name} {self.table_version}, "
-                f"SHA-256 {self.table_digest}"
+        conditions, drawn = method.conditions(problem), ""
+        if self.draws is not None:
+            drawn = f" as a mean of {self.draws} draws, which spend {self.draws_delta!r} of delta"
+            conditions += (
+                f"the {self.draws} voters were drawn independently from the final posterior, in a "
+                "number fixed in advance, and each was scored on all the labelled examples",
             )
-        divergence = self.divergence_used
-        if self.divergence == "best":
-            divergence = f"best, here {divergence}"
+        origin = Origin(*(getattr(self, key) for key in Origin._fields))
         return (
-            f"With probability at least {_confidence(self.delta)}, the Gibbs risk on {part} "
-            f"examples is {claim.get(self.side, f'between {low} and {high}')}, provided that the "
-            f"{self.m} labelled examples are a uniform random subset of the {self.N}, of a size "
-            "fixed in advance, and that the prior and its voters depend neither on their labels "
-            "nor on which examples they are (Theorem 5 of Bégin et al., 2014, with labelled risk "
-            f"{self.risk!r}, KL {self.kl!r}, divergence {divergence} and ln T at most "
-            f"{format_rounded(self.log_complexity, up=True)}, {origin})."
+            f"With probability at least {confidence(float(self.delta))}, the Gibbs risk on {part} "
+            f"examples is {claim.get(self.side, f'between {low} and {high}')}, provided that "
+            f"{', and that '.join(conditions)} ({method.citation}, with labelled risk "
+            f"{self.risk!r}{drawn}, KL {self.kl!r}, {method.describe(problem, origin)})."
+        )
+
+    def _problem(self) -> Problem:
+        m, N = cast(Real, self.m), cast(Real, self.N)
+        return Problem(
+            self.risk, self.kl, m, N, self.delta, None, self.end, self.on, None, self.expect
         )
 
     def _entry(self, index: tuple[int, ...]) -> Certificate:
-        entries: dict[str, Any] = {
-            key: np.broadcast_to(value, self.bound.shape)[index].item()
+        entries = {
+            key: np.broadcast_to(value, np.shape(self.bound))[index].item()
             for key, value in vars(self).items()
             if isinstance(value, np.ndarray)
         }
         return dataclasses.replace(self, **entries)
 
 
+@overload
+def certify(
+    risk: Number, *, kl: Number, m: Number, N: Number, delta: Number = ...,
+    log_complexity: Number | None = ..., draws: Number | None = ..., side: Ends = ...,
+    **options: Unpack[MethodOptions],
+) -> Certificate[float]: ...  # fmt: skip
+@overload
+def certify(
+    risk: ArrayLike, *, kl: ArrayLike, m: ArrayLike, N: ArrayLike, delta: ArrayLike = ...,
+    log_complexity: ArrayLike | None = ..., draws: ArrayLike | None = ..., side: Ends = ...,
+    **options: Unpack[MethodOptions],
+) -> Certificate[Floats]: ...  # fmt: skip
 def certify(
     risk: ArrayLike,
     *,
@@ -102,14 +167,24 @@ def certify(
     N: ArrayLike,
     delta: ArrayLike = 0.05,
     divergence: Divergence = "dstar",
-    side: str = "upper",
-    on: str = "full",
+    side: Ends = "upper",
+    on: Part = "full",
     log_complexity: ArrayLike | None = None,
     table: Table | None = None,
+    expect: Guess | None = None,
+    draws: ArrayLike | None = None,
 ) -> Certificate:
     """`risk_bound` as a record, with both ends, the inputs and the table's identity.
 
-    The arguments are those of `risk_bound`, and `side` may also be "both".
+    The arguments are those of `risk_bound`, and `side` may also be "both". With "mixture", that
+    spends delta / 2 on each end.
+
+    Parameters
+    ----------
+    draws : int or array_like, optional
+        For a posterior that can only be sampled. `risk` is then the mean, over this many voters
+        drawn independently from the final posterior, of each one's risk on all m labelled examples.
+        Fix the number in advance. Half of delta pays for the sampling.
 
     Examples
     --------
@@ -118,71 +193,75 @@ def certify(
     (0.127, 0.3027, 'exact')
     """
     arguments.check_choice("side", side, CERTIFICATE_SIDES)
-    arguments.check_choice("on", on, arguments.PARTS)
-    supplied = check_complexity(divergence, log_complexity, table)
-    m, N = arguments.check_sizes(m, N, on=on)
-    inputs: dict[str, Any] = {
-        "risk": _copy(arguments.check_probability("risk", risk), float),
-        "kl": _copy(np.maximum(arguments.check_kl(kl), 0.0), float),
-        "m": _copy(m, np.int64),
-        "N": _copy(N, np.int64),
-        "delta": _copy(arguments.check_delta(delta), float),
-        "on": on,
-    }
-    ends = {
-        end: risk_bound(
-            **inputs, divergence=divergence, side=end, log_complexity=supplied, table=table
-        )
-        for end in arguments.SIDES
-    }
-    end = "lower" if side == "lower" else "upper"
-    name = divergence if isinstance(divergence, str) else "custom"
-    origin = (name, supplied, "supplied")
-    identity: dict[str, Any] = dict.fromkeys(_IDENTITY)
-    if supplied is None:
-        table = resolve_table(table)
-        origin = _origin(name, inputs, end, table)
-        identity = dict(zip(_IDENTITY, (table.name, table.version, table.digest), strict=True))
-    return Certificate(
-        bound=ends[end],
-        **ends,
-        **inputs,
-        divergence=name,
-        side=side,
-        divergence_used=origin[0],
-        log_complexity=_copy(origin[1], float),
-        source=origin[2],
-        **identity,
+    end: Side = "lower" if side == "lower" else "upper"
+    method, problem = pose(
+        risk, kl, m, N, delta, divergence, end, on, log_complexity, table, expect
     )
+    arguments.refuse_misaligned(
+        risk=risk, kl=kl, m=m, N=N, delta=delta, log_complexity=log_complexity, draws=draws
+    )
+    return certificate_of(method, problem, side, check_draws(draws, problem))
 
 
-def _origin(divergence: str, inputs: dict[str, Any], side: str, table: Table) -> tuple[Any, ...]:
-    """The divergence that gives the bound, its ln T, and the source of that."""
-    origins, bounds = [], []
-    for name, cost in shares(divergence):
-        log_T, source = lookup(inputs["m"], inputs["N"], divergence=name, table=table)
-        if divergence != "best":
-            return name, log_T, source
-        origins.append((name, log_T, source))
-        bounds.append(risk_bound(**inputs, divergence=name, side=side, log_complexity=log_T + cost))
-    first = bounds[0] <= bounds[1] if side == "upper" else bounds[0] >= bounds[1]
-    return tuple(_copy(np.where(first, a, b), None) for a, b in zip(*origins, strict=True))
+def certificate_of(
+    method: Method, problem: Problem, side: Ends, draws: Real | None = None
+) -> Certificate:
+    """`certify` for checked arguments."""
+    asked = end_problems(method, problem, side, draws)
+    ends = {end: method.bound(one) for end, one in asked.items()}
+    for end in set(arguments.SIDES) - set(asked):
+        ends[end] = _certain_end(problem, end, draws, np.shape(ends[problem.side]))
+    origin = method.origin(asked[problem.side])
+    return Certificate(
+        bound=ends[problem.side], lower=ends["lower"], upper=ends["upper"],
+        risk=_copy(problem.risk), kl=_copy(np.maximum(problem.kl, 0.0)),
+        m=_copy_count(problem.m), N=_copy_count(problem.N), delta=_copy(problem.delta),
+        divergence=method.name, side=side, on=problem.on,
+        divergence_used=origin.divergence_used, source=origin.source,
+        log_complexity=None if origin.log_complexity is None else _copy(origin.log_complexity),
+        table_name=origin.table_name, table_version=origin.table_version,
+        table_digest=origin.table_digest,
+        method=method.family or method.name, details=dict(origin.details), expect=problem.expect,
+        draws=None if draws is None else _copy_count(draws),
+        draws_delta=None if draws is None else half(_copy(problem.delta)),
+    )  # fmt: skip
 
 
-def _copy(value: Any, dtype: Any) -> Any:
+def end_problems(
+    method: Method, problem: Problem, side: Ends, draws: Real | None
+) -> dict[Side, Problem]:
+    """What to ask `method` for each end that it is to bound, with delta shared out."""
+    both = side == "both"
+    ends = arguments.SIDES if both or (method.two_sided and draws is None) else (problem.side,)
+    delta = _copy(problem.delta)
+    risks = dict.fromkeys(ends, problem.risk)
+    if draws is not None:
+        delta = half(delta)
+        each = half(delta) if both else delta
+        risks = {end: risk_from_draws(problem.risk, draws, each, end) for end in ends}
+    if both and not method.two_sided:
+        delta = half(delta)
+    return {end: problem._replace(risk=risks[end], delta=delta, side=end) for end in ends}
+
+
+def _certain_end(problem: Problem, end: Side, draws: Real | None, shape: tuple[int, ...]) -> Real:
+    # Draws leave even the labelled risk unknown.
+    known = problem if draws is None else problem._replace(risk=float(end == "upper"))
+    limit = known.map(lambda x: certain_limit(x.risk, unlabeled_share(x.m, x.N), end, problem.on))
+    return _copy(np.broadcast_to(limit, shape))
+
+
+def _copy(value: Real) -> Real:
     """A record must not change when the caller reuses an array."""
-    array = np.array(value, dtype)
-    return array if array.ndim else array.item()
+    return np.array(value, float) if np.ndim(value) else float(value)
 
 
-def json_ready(value: Any) -> Any:
-    """JSON has no infinity."""
-    if isinstance(value, list):
-        return [json_ready(item) for item in value]
-    return "inf" if value == math.inf else value
+def _copy_count(value: Real) -> int | Integers:
+    return np.array(value, np.int64) if np.ndim(value) else int(value)
 
 
-def _confidence(delta: float) -> str:
+def confidence(delta: float) -> str:
+    """1 - delta, printed and rounded down."""
     if delta < 1e-6:
         return f"1 - {delta!r}"
     context = decimal.Context(12, decimal.ROUND_FLOOR)

@@ -7,37 +7,41 @@ whole range misses the target.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .._methods.bounds import TABULATED, budget, clip_gap, risk_bound, shares
+from .._methods.method import Method
+from .._methods.problem import Divergence, Guess, Options, Problem
+from .._methods.records import Search
+from .._methods.registry import pose
 from .._numerics import arguments
-from .._numerics.inversion import (
-    ABSOLUTE_ERROR,
-    ARRAY,
-    RELATIVE_ERROR,
-    dstar_gap,
-    kl_gap,
-    move,
-    rooms,
-)
-from .._numerics.rounding import DOWN
-from .._numerics.types import Floats
-from .._table.closed_forms import THEOREM6_FROM
-from .._table.table import Table, resolve_table
+from .._numerics.types import Flags, Floats, Integers, Number, Part, Side
+from .._table.table import Table
 from .budgets import reaches, unreachable
 
-Sizes = NDArray[np.int64]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 
 LARGEST_PLANNED_N = 10**12
 _MOST_RANGES = 2_000_000
 _BRANCHES = 8
-_LOOKUP_ROUNDING = 2.0**-38
+_GRID_STEP = 0.004
 _BEST_BOUND_TOLERANCE = 1e-8
 
 
+@overload
+def required_m(
+    target: Number, *, risk: Number, kl: Number, N: Number, delta: Number = ...,
+    **options: Unpack[Options],
+) -> int: ...  # fmt: skip
+@overload
+def required_m(
+    target: ArrayLike, *, risk: ArrayLike, kl: ArrayLike, N: ArrayLike, delta: ArrayLike = ...,
+    **options: Unpack[Options],
+) -> Integers: ...  # fmt: skip
 def required_m(
     target: ArrayLike,
     *,
@@ -45,15 +49,18 @@ def required_m(
     kl: ArrayLike,
     N: ArrayLike,
     delta: ArrayLike = 0.05,
-    divergence: str = "dstar",
-    side: str = "upper",
-    on: str = "full",
+    divergence: Divergence = "dstar",
+    side: Side = "upper",
+    on: Part = "full",
     table: Table | None = None,
-) -> Any:
+    expect: Guess | None = None,
+) -> int | Integers:
     """The smallest m at which `risk_bound` reaches `target`: what a scan of every m would find.
 
-    `risk` and `kl` are what you expect to get. A larger m need not reach the target too. The other
-    arguments are those of `risk_bound`, with N at most 1e12.
+    It plans for the expected `risk` and `kl`, so about half of all samples will miss the target;
+    for a fixed classifier, `required_labels` plans with a stated power. A larger m need not reach
+    the target too. With "mixture" the answer reaches it, but may lie up to 1% above the smallest.
+    The other arguments are those of `risk_bound`, with N at most 1e12.
 
     Returns
     -------
@@ -69,128 +76,87 @@ def required_m(
     >>> required_m(0.3, risk=0.2, kl=5, N=500)
     254
     """
-    arguments.check_choice("divergence", divergence, TABULATED)
-    arguments.check_choice("side", side, arguments.SIDES)
-    arguments.check_choice("on", on, arguments.PARTS)
-    checked = {
-        "target": arguments.check_probability("target", target),
-        "risk": arguments.check_probability("risk", risk),
-        "kl": arguments.check_kl(kl),
-        "N": arguments.check_sizes(1, N, on=on)[1],
-        "delta": arguments.check_delta(delta),
-    }
+    method, problem = pose(risk, kl, 1, N, delta, divergence, side, on, None, table, expect)
+    goals = arguments.check_probability("target", target)
+    arguments.refuse_misaligned(target=target, risk=risk, kl=kl, N=N, delta=delta)
     arguments.check_range("N", N, 1, LARGEST_PLANNED_N, "at most 1e12 for planning")
-    table = resolve_table(table)
+    checked = {
+        "target": goals, "risk": problem.risk, "kl": problem.kl, "N": problem.N,
+        "delta": problem.delta,
+    }  # fmt: skip
     result = np.empty(arguments.common_shape(**checked), np.int64)
     columns = np.broadcast_arrays(*checked.values())
     for index in np.ndindex(result.shape):
         goal, q, nats, size, failure = (float(column[index]) for column in columns)
-        problem = _Problem(q, nats, int(size), failure, divergence, side, on, table)
-        m = _first_m(problem, goal)
+        plan = _Plan(method, problem._replace(risk=q, kl=nats, N=int(size), delta=failure))
+        m = _first_m(plan, goal)
         if m is None:
-            best, m = _best_m(problem)
+            best, m = _best_m(plan)
             raise unreachable(goal, best, side, f"m = {m}", index)
         result[index] = m
-    return result if result.ndim else result.item()
+    return result if result.ndim else int(result)
 
 
-class _Problem(NamedTuple):
-    risk: float
-    kl: float
-    N: int
-    delta: float
-    divergence: str
-    side: str
-    on: str
-    table: Table
+class _Plan:
+    """A problem of scalars with m left open. It is the `Search` of a method that has none."""
 
-    def bounds(self, m: Sizes) -> Any:
-        return risk_bound(m=m, **self._asdict())
+    def __init__(self, method: Method, problem: Problem) -> None:
+        self._method, self._problem = method, problem
+        self.N, self.side = int(problem.N), problem.side
+        self.search: Search = method.search(problem) or self
 
-    def optimistic(self, first: Sizes, last: Sizes) -> Any:
-        """At least as tight as `bounds` anywhere in each range, which must hold no break."""
-        return arguments.broadcast_map(self._optimistic, first=first, last=last)
+    def bounds(self, m: Integers) -> Floats:
+        return np.asarray(self._method.bound(self._problem._replace(m=m.astype(np.float64))))
 
-    def _optimistic(self, first: Floats, last: Floats) -> Any:
-        q, N = np.full_like(first, self.risk), np.full_like(first, self.N)
-        behind, ahead = rooms(ARRAY, q, self.side)
-        # Lemma P: more labels tighten the bound on Z, and more unlabelled examples the one on U.
-        u = N - (last if self.on == "full" else first)
-        gaps = []
-        for name, cost in shares(self.divergence):
-            log_T = self._least_log_complexity(name, first, last, N)
-            nats = budget(ARRAY, self.kl, log_T + cost, self.delta)
-            if name == "kl":
-                gap = _at_most_true(kl_gap(ARRAY, behind, ahead, nats / last))
-                gaps.append(clip_gap(ARRAY, gap, ahead, u / N, self.on))
-            else:
-                gap = _at_most_true(dstar_gap(ARRAY, behind, ahead, nats, last, last + u))
-                gaps.append(gap * (u / N) if self.on == "full" else gap)
-        return move(ARRAY, q, np.min(gaps, axis=0) * DOWN, self.side)
+    def breaks(self) -> Integers:
+        """Small relative steps, both in m and in N - m."""
+        steps = np.exp(np.arange(0, np.log(self.N), _GRID_STEP)).astype(np.int64)
+        m = np.unique(np.concatenate([steps, self.N - steps, [self.N]]))
+        return m[(m >= 1) & (m <= self.N - (self._problem.on == "unlabeled"))]
 
-    def _least_log_complexity(self, name: str, first: Floats, last: Floats, N: Floats) -> Any:
-        """Between breaks the lookup is concave or quadratic in m, so three values bound it."""
-        middle = np.floor((first + last) / 2)
-        a, b, c = (self.table._lookup_many(name, m, N)[0] for m in (first, middle, last))
-        dip = a + (c - a) * (middle - first) / np.maximum(last - first, 1) - b
-        return np.maximum(np.minimum(a, c) - 2 * np.maximum(dip, 0) - _LOOKUP_ROUNDING, 0)
-
-    def breaks(self) -> Sizes:
-        """Every m at which the lookup may change its formula, or is stored exactly."""
-        N, grid = self.N, self.table._grid
-        last = N - (self.on == "unlabeled")
-        if grid.dense_N >= N:
-            return np.arange(1, last + 1)
-        axis = grid.axis()
-        smaller = np.concatenate(
-            [np.arange(THEOREM6_FROM + 1), axis, (N - axis) // 2, (N - axis + 1) // 2]
-        )
-        extra = [s.points[s.points[:, 1] == N, 0] for s in self.table._sheets.values()]
-        m = np.unique(np.concatenate([smaller, N - smaller, *extra]))
-        return m[(m >= 1) & (m <= last)]
+    def optimistic(self, first: Integers, last: Integers) -> Floats:
+        """Enough for a smooth bound. Where it is not, a larger m is returned, never a wrong one."""
+        sampled = self.bounds(np.stack([first, (first + last) // 2, last]))
+        low, high = sampled.min(axis=0), sampled.max(axis=0)
+        return np.asarray(2 * low - high if self.side == "upper" else 2 * high - low)
 
 
-def _at_most_true(gap: Floats) -> Floats:
-    # Kept positive, as every computed gap is, because `move` treats 0 apart.
-    return np.maximum(gap * (1 - RELATIVE_ERROR) - ABSOLUTE_ERROR, 2.0**-900)
+def _first_m(plan: _Plan, target: float) -> int | None:
+    found = plan.N + 1
 
-
-def _first_m(problem: _Problem, target: float) -> int | None:
-    found = problem.N + 1
-
-    def visit(m: Sizes) -> None:
+    def visit(m: Integers) -> None:
         nonlocal found
-        found = int(m[reaches(problem.bounds(m), target, problem.side)].min(initial=found))
+        found = int(m[reaches(plan.bounds(m), target, plan.side)].min(initial=found))
 
-    def promising(first: Sizes, last: Sizes) -> Any:
-        return (first < found) & reaches(problem.optimistic(first, last), target, problem.side)
+    def promising(first: Integers, last: Integers) -> Flags:
+        return (first < found) & reaches(plan.search.optimistic(first, last), target, plan.side)
 
-    _branch_and_bound(problem, visit, promising)
-    return found if found <= problem.N else None
+    _branch_and_bound(plan, visit, promising)
+    return found if found <= plan.N else None
 
 
-def _best_m(problem: _Problem) -> tuple[float, int]:
+def _best_m(plan: _Plan) -> tuple[float, int]:
     """The tightest bound, to within _BEST_BOUND_TOLERANCE, and an m that gives it."""
-    sign = 1 if problem.side == "upper" else -1
+    sign = 1 if plan.side == "upper" else -1
     best = (np.inf, 0)
 
-    def visit(m: Sizes) -> None:
+    def visit(m: Integers) -> None:
         nonlocal best
-        signed = sign * problem.bounds(m)
+        signed = sign * plan.bounds(m)
         best = min(best, (float(signed.min()), int(m[signed.argmin()])))
 
-    def promising(first: Sizes, last: Sizes) -> Any:
-        return sign * problem.optimistic(first, last) < best[0] - _BEST_BOUND_TOLERANCE
+    def promising(first: Integers, last: Integers) -> Flags:
+        return sign * plan.search.optimistic(first, last) < best[0] - _BEST_BOUND_TOLERANCE
 
-    _branch_and_bound(problem, visit, promising)
+    _branch_and_bound(plan, visit, promising)
     return sign * best[0], best[1]
 
 
 def _branch_and_bound(
-    problem: _Problem, visit: Callable[[Sizes], None], promising: Callable[[Sizes, Sizes], Any]
+    plan: _Plan, visit: Callable[[Integers], None], promising: Callable[[Integers, Integers], Flags]
 ) -> None:
     """Visit every m that does not lie in a range found unpromising."""
-    breaks = problem.breaks()
+    breaks = plan.search.breaks()
     visit(breaks)
     first, last = breaks[:-1] + 1, breaks[1:] - 1
     while True:

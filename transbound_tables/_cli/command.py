@@ -1,52 +1,43 @@
-"""What both command lines share: one line for any error, and no traceback."""
+"""What both command lines share: the parser, common options, and printing."""
 
 from __future__ import annotations
 
 import argparse
 import decimal
-import io
-import os
+import json
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
 
+from .._certify.schema import json_ready
+from .._methods import registry
 from .._numerics.arguments import PARTS, SIDES
 from .._table.table import Table
+from .guard import guarded
+
+DEFAULT_DELTA = 0.05
 
 
 class Parser(argparse.ArgumentParser):
     """Subcommands set `run`, a function of the parsed arguments that may return an exit status."""
 
+    newer_options: tuple[str, ...] = ()  # these yield an abbreviation to an older option
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\n")
 
     def run(self, argv: Sequence[str] | None) -> int:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # not every locale has an é
-        options = self.parse_args(_join_negative_numbers(sys.argv[1:] if argv is None else argv))
-        try:
-            status: int = options.run(options) or 0
-            sys.stdout.flush()
-        except BrokenPipeError:
-            # Python flushes again at exit, which would print a second error.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 141
-        except KeyboardInterrupt as interrupt:
-            return self._fail(str(interrupt) or "interrupted", 130)
-        except (
-            ValueError,
-            TypeError,
-            OSError,
-            ImportError,
-            RuntimeError,
-            ArithmeticError,
-        ) as error:
-            return self._fail(str(error), 1)
-        return status
+        def work() -> int:
+            words = _join_negative_numbers(sys.argv[1:] if argv is None else argv)
+            options = self.parse_args(words)
+            return options.run(options) or 0
 
-    def _fail(self, message: str, status: int) -> int:
-        print(f"{self.prog}: error: {' '.join(message.split())}", file=sys.stderr)
-        return status
+        return guarded(self.prog, work)
+
+    def _get_option_tuples(self, option_string: str) -> list[Any]:
+        """An abbreviation keeps meaning the released option that it meant."""
+        found = super()._get_option_tuples(option_string)
+        return [match for match in found if match[1] not in self.newer_options] or found
 
 
 def _join_negative_numbers(argv: Sequence[str]) -> list[str]:
@@ -74,12 +65,22 @@ def whole_number(text: str) -> int:
 
 _OPTIONS: dict[str, dict[str, object]] = {
     "risk": {"type": float, "help": "Gibbs risk on the labelled examples, in [0, 1]"},
-    "kl": {"type": float, "help": "KL(Q||P) in nats"},
+    "kl": {"type": float, "help": "KL(Q||P) in nats: the total, not KL/n"},
     "m": {"type": whole_number, "help": "number of labelled examples"},
     "N": {"type": whole_number, "help": "number of examples, labelled or not"},
-    "delta": {"type": float, "default": 0.05, "help": "failure probability (default: 0.05)"},
-    "divergence": {"default": "dstar", "help": "dstar (default), kl, or for a bound, best"},
-    "side": {"choices": SIDES, "default": "upper"},
+    "delta": {
+        "type": float,
+        "default": DEFAULT_DELTA,
+        "help": "failure probability (default: 0.05)",
+    },
+    "divergence": {"default": "dstar", "help": f"{', '.join(registry.names())} (default: dstar)"},
+    "expect": {
+        "type": float,
+        "nargs": 2,
+        "metavar": ("RISK", "KL"),
+        "help": "a guess made before the sample is drawn, for a divergence that takes one",
+    },
+    "side": {"choices": SIDES, "default": "upper", "help": "which end"},
     "on": {"choices": PARTS, "default": "full", "help": "all examples, or the unlabelled ones"},
     "table": {"metavar": "FILE", "help": "a table of your own (default: the published one)"},
     "json": {"action": "store_true", "help": "print JSON, with every digit"},
@@ -94,3 +95,11 @@ def add_options(parser: argparse.ArgumentParser, *names: str, required: bool = F
 
 def chosen_table(options: argparse.Namespace) -> Table | None:
     return None if options.table is None else Table.open(options.table)
+
+
+def print_json(record: Mapping[str, object]) -> None:
+    print(json.dumps(json_ready(record), indent=2))
+
+
+def note(message: str) -> None:
+    print(f"transbound: note: {message}", file=sys.stderr)

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import json
 import math
 import textwrap
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
-from .._certify.certificate import json_ready
-from .._methods.bounds import UNTABULATED, risk_bound
+from .._methods.bounds import risk_bound
+from .._methods.paper_bounds import FORMULAS, UNTABULATED, paper_bound
 from .._numerics.rounding import format_rounded
 from .._table.grid import DIVERGENCES
 from .._table.table import Table
-from .command import add_options
+from .command import add_options, print_json
 
+SUMMARY = "the paper's bounds side by side"
 WARNING = (
     "Each bound holds with probability 1 - delta on its own. The tightest, chosen after seeing "
     "them, is not a bound: choose beforehand, or divide delta by the number you choose among."
@@ -28,20 +29,10 @@ Complexity = Callable[[str, str], float]
 
 class _Row(NamedTuple):
     method: str
+    title: str
     divergence: str | None
     bound: float | None = None
     reason: str | None = None  # why there is no bound
-
-
-_TITLES = {
-    "theorem5": "Theorem 5",
-    "corollary7a": "Corollary 7(a)",
-    "corollary7b": "Corollary 7(b)",
-    "derbeko": "Derbeko et al.",
-    "theorem1": "Theorem 1",
-    "corollary4a": "Corollary 4(a)",
-    "corollary4b": "Corollary 4(b)",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,43 +67,41 @@ def run(options: argparse.Namespace) -> None:
 def print_comparison(options: argparse.Namespace, complexity: Complexity) -> None:
     inputs = {name: getattr(options, name) for name in _INPUTS}
     table = Table.open(options.table)
-    rows = list(_rows(inputs, table, complexity))
+    rows = list(_rows(options, table, complexity))
     if options.json:
-        record = {name: json_ready(value) for name, value in inputs.items()}
-        record |= {"table_digest": table.digest, "bounds": [row._asdict() for row in rows]}
-        print(json.dumps(record | {"warning": WARNING}, indent=2))
+        bounds = [{k: v for k, v in row._asdict().items() if k != "title"} for row in rows]
+        print_json(inputs | {"table_digest": table.digest, "bounds": bounds, "warning": WARNING})
         return
     part = f"all {options.N}" if options.on == "full" else f"the {options.N - options.m} unlabelled"
     print(f"{options.side.capitalize()} bounds on the Gibbs risk on {part} examples:")
-    for method, divergence, bound, reason in rows:
-        title = _TITLES[method] + (f", {divergence}" if divergence else "")
+    for _, title, divergence, bound, reason in rows:
+        title += f", {divergence}" if divergence else ""
         up = options.side == "upper"
         print(f"  {title:23}{f'- {reason}' if bound is None else format_rounded(bound, up=up)}")
     print(textwrap.fill(WARNING, 88))
 
 
-def _rows(inputs: dict[str, Any], table: Table, complexity: Complexity) -> Iterator[_Row]:
-    from .._methods.paper_bounds import paper_bound
+def _rows(options: argparse.Namespace, table: Table, complexity: Complexity) -> Iterator[_Row]:
+    inputs = {name: getattr(options, name) for name in _INPUTS}
 
-    def attempt(method: str, divergence: str | None = None) -> _Row:
-        settings: dict[str, Any] = inputs | {"divergence": divergence}
+    def attempt(row: _Row, bound: Callable[..., object], symbol: str) -> _Row:
+        settings = inputs | {"divergence": row.divergence}
         try:
-            if divergence in UNTABULATED:
-                symbol = "T" if method == "theorem5" else "I"
-                settings["log_complexity"] = complexity(symbol, str(divergence))
-            if method == "theorem5":
-                return _Row(method, divergence, risk_bound(**settings))
-            return _Row(method, divergence, paper_bound(**settings, method=method))
+            if row.divergence in UNTABULATED:
+                settings["log_complexity"] = complexity(symbol, str(row.divergence))
+            return row._replace(bound=cast(float, bound(**settings)))
         except ValueError as error:
-            return _Row(method, divergence, reason=str(error))
+            return row._replace(reason=str(error))
 
     # These come first and always apply, so bad input is an error, and never a row's reason.
-    for name in sorted(DIVERGENCES):
-        yield _Row("theorem5", name, risk_bound(**inputs, divergence=name, table=table))
-    yield from (attempt("theorem5", name) for name in UNTABULATED)
-    yield from (attempt(method) for method in ("corollary7a", "corollary7b", "derbeko"))
-    yield from (attempt("theorem1", name) for name in ("kl", *UNTABULATED))
-    yield from (attempt(method) for method in ("corollary4a", "corollary4b"))
+    for name in DIVERGENCES:
+        bound = risk_bound(**inputs, divergence=name, table=table)
+        yield _Row("theorem5", "Theorem 5", name, float(bound))
+    yield from (attempt(_Row("theorem5", "Theorem 5", D), risk_bound, "T") for D in UNTABULATED)
+    for method, formula in FORMULAS.items():
+        for divergence in ("kl", *UNTABULATED) if formula.any_divergence else (None,):
+            row = _Row(method, formula.title, divergence)
+            yield attempt(row, partial(paper_bound, method=method), "I")
 
 
 def _named_value(text: str) -> tuple[str, float]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import argparse
 import io
 import os
-from contextlib import suppress
 
+from .._files import write_file
 from .._loading import needs_extra
 from .._table.table import Table
-from .command import add_options, whole_number
+from .command import Parser, add_options, whole_number
 
+SUMMARY = "draw the bound against m, or ln T"
 # Without their dates, the same picture gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
     "png": {},
@@ -19,7 +20,8 @@ _METADATA: dict[str, dict[str, None]] = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
+    parser.newer_options = ("--divergence",)
     parser.add_argument(
         "picture",
         nargs="?",
@@ -37,7 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=whole_number,
         help="number of examples (default: 500); for complexity, the largest to show",
     )
-    add_options(parser, "delta", "side", "on", "table")
+    parser.add_argument(
+        "--divergence", action="append", default=[], help="draw this bound too; repeatable"
+    )
+    add_options(parser, "expect", "delta", "side", "on", "table")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -62,23 +67,8 @@ def run(options: argparse.Namespace) -> None:
             figure = figures.bound_figure(
                 options.risk, kl=options.kl, N=500 if options.N is None else options.N,
                 delta=options.delta, side=options.side, on=options.on, table=table,
+                divergences=options.divergence, expect=options.expect,
             )  # fmt: skip
         figure.savefig(picture, format=kind, metadata=_METADATA[kind])
-    _replace(path, picture.getvalue())
+    write_file(path, picture.getvalue())
     print(f"Wrote {path}")
-
-
-def _replace(path: str, content: bytes) -> None:
-    target = os.path.realpath(path)
-    staged = os.path.join(os.path.dirname(target), f".transbound-{os.urandom(8).hex()}")
-    try:
-        with open(staged, "xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(staged, target)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            os.remove(staged)

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from collections.abc import Collection
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._certify.certificate import Certificate, _confidence, certify
+from .._certify.certificate import Certificate, certificate_of, confidence
 from .._certify.predictions import Predictions, check_labeled, check_labels
-from .._methods.bounds import TABULATED, risk_bound
+from .._certify.schema import SCHEMA_VERSION, Json
+from .._methods.gaps import half
+from .._methods.problem import Divergence, Guess
+from .._methods.registry import pose
 from .._numerics import arguments
 from .._numerics.rounding import format_rounded
-from .._table.table import Table, resolve_table
+from .._numerics.types import Part
+from .._table.table import Table
 from .statistics import measure
-from .votes import c_bound, second_order_bound, twice_gibbs_bound
+from .votes import c_bound_from, pair_problem
 from .weights import check_weights, kl_divergence, normalised
 
 
@@ -58,11 +63,14 @@ class EnsembleCertificate:
     delta: float
     voter_count: int
     class_count: int
-    gibbs: Certificate
+    gibbs: Certificate[float]
+    kind: str = "ensemble"
+    schema_version: int = SCHEMA_VERSION
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Json]:
         """The fields, for `json.dump` and `transbound check`."""
-        return {**vars(self), "gibbs": self.gibbs.to_dict()}
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return fields | {"gibbs": self.gibbs.to_dict()}
 
     def __str__(self) -> str:
         m, N = self.gibbs.m, self.gibbs.N
@@ -76,7 +84,7 @@ class EnsembleCertificate:
         }
         return "\n".join(
             [
-                f"With probability at least {_confidence(self.delta)}, on {part} examples:",
+                f"With probability at least {confidence(self.delta)}, on {part} examples:",
                 *(
                     f"  {name:<27} <= {format_rounded(bound, up=True, digits=4)}"
                     for name, bound in bounds.items()
@@ -86,10 +94,15 @@ class EnsembleCertificate:
                 "that the voters and the prior depend neither on their labels nor on which",
                 "examples they are."
                 + " The C-bound assumes that there is no third class." * (self.c_bound is not None),
-                f"Table {self.gibbs.table_name} {self.gibbs.table_version}, "
-                f"SHA-256 {self.gibbs.table_digest}.",
+                self._origin(),
             ]
         )
+
+    def _origin(self) -> str:
+        gibbs = self.gibbs
+        if gibbs.table_digest is not None:
+            return f"Table {gibbs.table_name} {gibbs.table_version}, SHA-256 {gibbs.table_digest}."
+        return f"In full: {gibbs}"
 
 
 def certify_ensemble(
@@ -101,10 +114,11 @@ def certify_ensemble(
     prior: ArrayLike | None = None,
     delta: float = 0.05,
     second_order: bool = True,
-    classes: Any = None,
-    divergence: str = "dstar",
-    on: str = "full",
+    classes: Collection[object] | ArrayLike | None = None,
+    divergence: Divergence = "dstar",
+    on: Part = "full",
     table: Table | None = None,
+    expect: Guess | None = None,
 ) -> EnsembleCertificate:
     """Bound the Gibbs risk and the majority vote's risk of weighted voters.
 
@@ -135,9 +149,10 @@ def certify_ensemble(
     classes : collection, optional
         All the classes of the task, by default those in `predictions` and `labels`. Give it if
         these show only two of more, because the C-bound is false then.
-    divergence : {"dstar", "kl", "best"}
+    divergence : {"dstar", "kl", "best", "mixture"}
     on : {"full", "unlabeled"}
     table : Table, optional
+    expect : (float, float), optional
         As for `risk_bound`.
 
     Returns
@@ -154,36 +169,35 @@ def certify_ensemble(
     >>> round(found.kl, 3), round(found.disagreement, 3), found.vote_bound < 0.2
     (0.46, 0.072, True)
     """
-    arguments.check_choice("divergence", divergence, TABULATED)
-    arguments.check_choice("on", on, arguments.PARTS)
+    method, problem = pose(0.0, 0.0, 1, 2, delta, divergence, "upper", on, None, table, expect)
     if not isinstance(second_order, bool | np.bool_):
         raise TypeError(f"second_order must be True or False; got {second_order!r:.80}")
-    delta = arguments.check_delta(delta)
-    if not isinstance(delta, float):
-        raise TypeError(f"delta must be one number; got shape {delta.shape}")
-    table = resolve_table(table)
+    if not isinstance(problem.delta, float):
+        raise TypeError(f"delta must be one number; got shape {np.shape(problem.delta)}")
+    delta = problem.delta
     matrix = Predictions(predictions)
     N, voters = matrix.shape
     Q = check_weights("posterior", posterior, matrix.shape)
     P = np.full(voters, 1 / voters) if prior is None else check_weights("prior", prior, (N, voters))
     kl = kl_divergence(Q, P)
     rows = check_labeled(labeled, N)
-    m, N = arguments.check_sizes(len(rows), N, on=on)
+    m = len(rows)
+    arguments.check_sizes(m, N, on=on)
     found = measure(matrix, rows, check_labels(labels, m, N), normalised(Q), classes, on)
 
-    # Halving a subnormal delta can round up.
-    share = min(delta / 2, delta - delta / 2) if second_order else delta
-    given: dict[str, Any] = {
-        "kl": kl, "m": m, "N": N, "delta": share, "divergence": divergence, "on": on, "table": table
-    }  # fmt: skip
+    share = half(delta) if second_order else delta
+    problem = problem._replace(risk=found.risk, kl=kl, m=m, N=N, delta=share)
+    method.check(problem)
     # The lower end needs the risk rounded the other way.
-    gibbs = dataclasses.replace(
-        certify(found.risk, **given), lower=risk_bound(found.least_risk, side="lower", **given)
-    )
+    lower = certificate_of(method, problem._replace(risk=found.least_risk), "upper").lower
+    gibbs = dataclasses.replace(certificate_of(method, problem, "upper"), lower=lower)
+    gibbs = cast(Certificate[float], gibbs)
     d = found.disagreement
-    twice = twice_gibbs_bound(found.risk, **given)
-    cantelli = None if d is None else c_bound(found.risk, disagreement=d, **given)
-    pairs = second_order_bound(found.joint_error, **given) if second_order else None
+    twice = min(2 * gibbs.bound, 1.0)
+    cantelli = None if d is None else float(c_bound_from(gibbs.bound, d))
+    pairs = None
+    if second_order:
+        pairs = min(4 * float(method.bound(pair_problem(problem, found.joint_error))), 1.0)
     return EnsembleCertificate(
         gibbs_bound=gibbs.bound,
         vote_bound=min(bound for bound in (twice, cantelli, pairs) if bound is not None),

@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._methods.bounds import Divergence, risk_bound
+from .._methods.problem import Divergence, Guess, MethodOptions, Problem
+from .._methods.registry import pose
 from .._numerics import arguments
 from .._numerics.rounding import DOWN, NUDGE_UP
-from .._numerics.types import Floats
+from .._numerics.types import Floats, Number, Part, Real
 from .._table.table import Table
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@overload
+def twice_gibbs_bound(
+    risk: Number, *, kl: Number, m: Number, N: Number, delta: Number = ...,
+    log_complexity: Number | None = ..., **options: Unpack[MethodOptions],
+) -> float: ...  # fmt: skip
+@overload
+def twice_gibbs_bound(
+    risk: ArrayLike, *, kl: ArrayLike, m: ArrayLike, N: ArrayLike, delta: ArrayLike = ...,
+    log_complexity: ArrayLike | None = ..., **options: Unpack[MethodOptions],
+) -> Floats: ...  # fmt: skip
 def twice_gibbs_bound(
     risk: ArrayLike,
     *,
@@ -22,10 +36,11 @@ def twice_gibbs_bound(
     N: ArrayLike,
     delta: ArrayLike = 0.05,
     divergence: Divergence = "dstar",
-    on: str = "full",
+    on: Part = "full",
     log_complexity: ArrayLike | None = None,
     table: Table | None = None,
-) -> Any:
+    expect: Guess | None = None,
+) -> Real:
     """Bound the majority vote's risk by twice the Gibbs bound, for any number of classes.
 
     It holds whenever `risk_bound` and `c_bound` do, so one delta covers all three.
@@ -34,7 +49,7 @@ def twice_gibbs_bound(
     ----------
     risk : float or array_like
         The Gibbs risk on the labelled examples, not that of the vote.
-    kl, m, N, delta, divergence, on, log_complexity, table
+    kl, m, N, delta, divergence, on, log_complexity, table, expect
         As for `risk_bound`, whose assumptions apply.
 
     Returns
@@ -47,13 +62,23 @@ def twice_gibbs_bound(
     >>> round(twice_gibbs_bound(0.2, kl=5, m=250, N=500), 4)
     0.6054
     """
-    gibbs = risk_bound(
-        risk, kl=kl, m=m, N=N, delta=delta,
-        divergence=divergence, on=on, log_complexity=log_complexity, table=table,
-    )  # fmt: skip
-    return _multiple(2, gibbs)
+    method, problem = pose(
+        risk, kl, m, N, delta, divergence, "upper", on, log_complexity, table, expect
+    )
+    return _multiple(2, method.bound(problem))
 
 
+@overload
+def c_bound(
+    risk: Number, *, disagreement: Number, kl: Number, m: Number, N: Number, delta: Number = ...,
+    log_complexity: Number | None = ..., **options: Unpack[MethodOptions],
+) -> float: ...  # fmt: skip
+@overload
+def c_bound(
+    risk: ArrayLike, *, disagreement: ArrayLike, kl: ArrayLike, m: ArrayLike, N: ArrayLike,
+    delta: ArrayLike = ..., log_complexity: ArrayLike | None = ...,
+    **options: Unpack[MethodOptions],
+) -> Floats: ...  # fmt: skip
 def c_bound(
     risk: ArrayLike,
     *,
@@ -63,10 +88,11 @@ def c_bound(
     N: ArrayLike,
     delta: ArrayLike = 0.05,
     divergence: Divergence = "dstar",
-    on: str = "full",
+    on: Part = "full",
     log_complexity: ArrayLike | None = None,
     table: Table | None = None,
-) -> Any:
+    expect: Guess | None = None,
+) -> Real:
     """Bound the majority vote's risk by 1 - (1 - 2p)^2 / (1 - 2d), for two classes only.
 
     p is the Gibbs bound, so one delta covers this, `risk_bound` and `twice_gibbs_bound`.
@@ -78,7 +104,7 @@ def c_bound(
     disagreement : float or array_like
         d, in [0, 1/2]: the probability that two voters drawn from Q differ, averaged over all N
         examples, or over the unlabelled ones for ``on="unlabeled"``. Too small a value is safe.
-    kl, m, N, delta, divergence, on, log_complexity, table
+    kl, m, N, delta, divergence, on, log_complexity, table, expect
         As for `risk_bound`, whose assumptions apply.
 
     Returns
@@ -92,22 +118,36 @@ def c_bound(
     >>> round(c_bound(0.2, disagreement=0.3, kl=5, m=250, N=500), 4)
     0.6107
     """
-    gibbs = risk_bound(
-        risk, kl=kl, m=m, N=N, delta=delta,
-        divergence=divergence, on=on, log_complexity=log_complexity, table=table,
+    method, problem = pose(
+        risk, kl, m, N, delta, divergence, "upper", on, log_complexity, table, expect
+    )
+    arguments.refuse_misaligned(
+        risk=risk, disagreement=disagreement, kl=kl, m=m, N=N, delta=delta,
+        log_complexity=log_complexity,
     )  # fmt: skip
-    return c_bound_from(gibbs, disagreement)
+    return c_bound_from(method.bound(problem), disagreement)
 
 
-def c_bound_from(gibbs: Any, disagreement: Any) -> Any:
+def c_bound_from(gibbs: Real, disagreement: ArrayLike) -> Real:
     disagreement = arguments.check_range(
         "disagreement", disagreement, 0.0, 0.5, "between 0 and 1/2, as it is for two classes"
     )
     return arguments.broadcast_map(
-        _cantelli, **{"the other arguments": gibbs, "disagreement": disagreement}
+        _cantelli,
+        **{"the other arguments": gibbs, "disagreement": disagreement},
     )
 
 
+@overload
+def second_order_bound(
+    joint_error: Number, *, kl: Number, m: Number, N: Number, delta: Number = ...,
+    log_complexity: Number | None = ..., **options: Unpack[MethodOptions],
+) -> float: ...  # fmt: skip
+@overload
+def second_order_bound(
+    joint_error: ArrayLike, *, kl: ArrayLike, m: ArrayLike, N: ArrayLike, delta: ArrayLike = ...,
+    log_complexity: ArrayLike | None = ..., **options: Unpack[MethodOptions],
+) -> Floats: ...  # fmt: skip
 def second_order_bound(
     joint_error: ArrayLike,
     *,
@@ -116,10 +156,11 @@ def second_order_bound(
     N: ArrayLike,
     delta: ArrayLike = 0.05,
     divergence: Divergence = "dstar",
-    on: str = "full",
+    on: Part = "full",
     log_complexity: ArrayLike | None = None,
     table: Table | None = None,
-) -> Any:
+    expect: Guess | None = None,
+) -> Real:
     """Bound the majority vote's risk by 4 times Theorem 5 on pairs, for any number of classes.
 
     It can fail when the Gibbs bound holds. To quote both, or the smaller of this and another
@@ -131,6 +172,8 @@ def second_order_bound(
         The probability that two voters drawn from Q both err, averaged over the labelled examples.
     kl : float or array_like
         KL(Q||P) for single voters. It is doubled here.
+    expect : (float, float), optional
+        For "mixture": a guess of (joint_error, kl), made before the sample is drawn.
     m, N, delta, divergence, on, log_complexity, table
         As for `risk_bound`, whose assumptions apply.
 
@@ -144,18 +187,26 @@ def second_order_bound(
     >>> round(second_order_bound(0.05, kl=5, m=250, N=500), 4)
     0.5553
     """
-    joint_error = arguments.check_probability("joint_error", joint_error)
-    checked_kl = arguments.check_kl(kl)
-    arguments.common_shape(joint_error=joint_error, kl=checked_kl)
-    pair_kl = arguments.broadcast_map(lambda one: 2 * np.maximum(one, 0.0), kl=checked_kl)
-    pairs = risk_bound(
-        joint_error, kl=pair_kl, m=m, N=N, delta=delta,
-        divergence=divergence, on=on, log_complexity=log_complexity, table=table,
-    )  # fmt: skip
-    return _multiple(4, pairs)
+    arguments.check_probability("joint_error", joint_error)
+    arguments.refuse_misaligned(
+        joint_error=joint_error, kl=kl, m=m, N=N, delta=delta, log_complexity=log_complexity
+    )
+    method, problem = pose(
+        joint_error, kl, m, N, delta, divergence, "upper", on, log_complexity, table, expect
+    )
+    numbers = problem.numbers()
+    arguments.common_shape(joint_error=numbers.pop("risk"), **numbers)
+    return _multiple(4, method.bound(pair_problem(problem, problem.risk)))
 
 
-def _multiple(power_of_two: int, bound: Any) -> Any:
+def pair_problem(problem: Problem, joint_error: Real) -> Problem:
+    """Pairs of voters have twice the KL. A guessed risk stands for their joint error."""
+    kl = arguments.broadcast_map(lambda one: 2 * np.maximum(one, 0.0), kl=problem.kl)
+    expect = problem.expect and (problem.expect[0], 2 * problem.expect[1])
+    return problem._replace(risk=joint_error, kl=kl, expect=expect)
+
+
+def _multiple(power_of_two: int, bound: Real) -> Real:
     """The product is exact."""
     return arguments.broadcast_map(lambda p: np.minimum(power_of_two * p, 1.0), bound=bound)
 

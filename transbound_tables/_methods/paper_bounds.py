@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,18 +13,34 @@ from numpy.typing import ArrayLike
 from .._numerics import arguments
 from .._numerics.inversion import ARRAY, kl_gap, move, rooms
 from .._numerics.rounding import NUDGE_UP, UP
-from .._numerics.types import Floats
+from .._numerics.types import Floats, Number, Part, Real, Side
 from .._table.closed_forms import THEOREM6_FROM, log_corollary4, log_theorem6
-from .bounds import UNTABULATED, Divergence, budget, clip_gap, risk_gap
-from .convex import convex_risk_bound, unlabeled_share
+from .catalog import dstar
+from .gaps import budget, clip_gap, unlabeled_share
+from .problem import Chunk, OwnFunction, Problem, checked_problem
+from .registry import find
 
-TRANSDUCTIVE = ("corollary7a", "corollary7b", "derbeko")
-INDUCTIVE = ("theorem1", "corollary4a", "corollary4b")
+Name = Literal["corollary7a", "corollary7b", "derbeko", "theorem1", "corollary4a", "corollary4b"]
+InductiveDivergence = Literal["kl", "quadratic", "variation", "triangular"] | OwnFunction
+
+UNTABULATED = ("quadratic", "variation", "triangular")
 
 _CLOSED_FORM_FROM = 2**17  # from here on, Lemma B3 is within 1e-9 of ln I_kl
 _LOG_PAD = 2.0**-38
 
 
+@overload
+def paper_bound(
+    risk: Number, *, kl: Number, m: Number, N: Number | None = ...,
+    delta: Number = ..., method: Name, side: Side = ..., on: Part = ...,
+    divergence: InductiveDivergence | None = ..., log_complexity: Number | None = ...,
+) -> float: ...  # fmt: skip
+@overload
+def paper_bound(
+    risk: ArrayLike, *, kl: ArrayLike, m: ArrayLike, N: ArrayLike | None = ...,
+    delta: ArrayLike = ..., method: Name, side: Side = ..., on: Part = ...,
+    divergence: InductiveDivergence | None = ..., log_complexity: ArrayLike | None = ...,
+) -> Floats: ...  # fmt: skip
 def paper_bound(
     risk: ArrayLike,
     *,
@@ -31,12 +48,12 @@ def paper_bound(
     m: ArrayLike,
     N: ArrayLike | None = None,
     delta: ArrayLike = 0.05,
-    method: str,
-    side: str = "upper",
-    on: str = "full",
-    divergence: Divergence | None = None,
+    method: Name,
+    side: Side = "upper",
+    on: Part = "full",
+    divergence: InductiveDivergence | None = None,
     log_complexity: ArrayLike | None = None,
-) -> Any:
+) -> Real:
     """One of the bounds on the Gibbs risk that the paper compares with Theorem 5.
 
     It holds with probability at least 1 - delta, under the assumptions of `risk_bound`, if the
@@ -74,39 +91,31 @@ def paper_bound(
     >>> round(paper_bound(0.2, kl=5, m=250, N=500, method="derbeko"), 5)
     0.4393
     """
-    arguments.check_choice("method", method, TRANSDUCTIVE + INDUCTIVE)
-    arguments.check_choice("side", side, arguments.SIDES)
-    arguments.check_choice("on", on, arguments.PARTS)
-    supplied = _check_complexity(method, divergence, log_complexity)
-    risk, kl = arguments.check_probability("risk", risk), arguments.check_kl(kl)
-    delta = arguments.check_delta(delta)
-    m, N = _check_sizes(method, m, N, on)
+    arguments.check_choice("method", method, FORMULAS)
+    formula = FORMULAS[method]
+    _check_divergence(method, divergence, log_complexity)
+    if N is None and (not formula.inductive or on == "unlabeled"):
+        cause = "on='unlabeled'" if formula.inductive else f"method={method!r}"
+        raise ValueError(f"{cause} needs N, the number of examples, labelled or not")
+    size = arguments.LARGEST_N if N is None else N
+    problem = checked_problem(risk, kl, m, size, delta, log_complexity, side, on, None, None)
+    if N is None:
+        problem = problem._replace(N=math.inf)
+    if formula.log_complexity is log_theorem6:
+        _check_theorem6(problem)
     if divergence is not None and divergence != "kl":
-        return convex_risk_bound(divergence, risk, kl, m, N, delta, supplied, side, on)
+        return find(divergence).bound(problem)
 
-    def bound(q: Floats, kl: Floats, m: Floats, N: Floats, delta: Floats, log_T: Floats) -> Any:
-        if supplied is None:
-            log_T = method_log_complexity(method, m, N)
-        gap = _gap(method, q, budget(ARRAY, kl, log_T, delta), m, N, side, on)
-        return move(ARRAY, q, gap, side)
+    def bound(x: Chunk) -> Real:
+        log_T = formula.log_complexity(x.m, x.N) if log_complexity is None else x.log_complexity
+        nats = budget(ARRAY, x.kl, log_T, x.delta)
+        gap = formula.gap(*rooms(ARRAY, x.risk, side), nats, x.m, x.N, on)
+        return move(ARRAY, x.risk, gap, side)
 
-    log_T = 0.0 if supplied is None else supplied
-    return arguments.broadcast_map(
-        bound, risk=risk, kl=kl, m=m, N=N, delta=delta, log_complexity=log_T
-    )
+    return problem.map(bound)
 
 
-def method_log_complexity(method: str, m: Any, N: Any) -> Any:
-    """What `method` adds to KL + ln(1/delta), rounded up. For "theorem1" the divergence is kl."""
-    if method == "theorem1":
-        distinct, position = np.unique(m, return_inverse=True)
-        return np.array([log_inductive_kl(int(one)) for one in distinct])[position]
-    if method == "derbeko":
-        return (np.log(m) + 7 * np.log(N + 1)) * UP
-    return log_corollary4(m) if method in INDUCTIVE else log_theorem6(m, N)
-
-
-@functools.lru_cache(maxsize=_CLOSED_FORM_FROM)
+@lru_cache(maxsize=_CLOSED_FORM_FROM)
 def log_inductive_kl(m: int) -> float:
     """Lemma B3: ln I_kl(m), rounded up."""
     if m >= _CLOSED_FORM_FROM:
@@ -116,55 +125,78 @@ def log_inductive_kl(m: int) -> float:
     return math.log(1 + np.cumprod((m - i) / m).sum()) + _LOG_PAD
 
 
-def _gap(method: str, q: Floats, budget: Floats, m: Floats, N: Floats, side: str, on: str) -> Any:
-    if method == "corollary7a":
-        return risk_gap(ARRAY, "dstar", q, budget, m, N, side, on)
-    behind, ahead = rooms(ARRAY, q, side)
+def _log_theorem1(m: Floats, N: Floats) -> Real:
+    distinct, position = np.unique(m, return_inverse=True)
+    return np.array([log_inductive_kl(int(one)) for one in distinct]).take(position)
+
+
+def _log_derbeko(m: Floats, N: Floats) -> Real:
+    nats: Floats = np.log(m) + 7 * np.log(N + 1)
+    return nats * UP
+
+
+def _log_corollary4(m: Floats, N: Floats) -> Real:
+    return log_corollary4(m)
+
+
+def _kl_gap(behind: Real, ahead: Real, nats: Real, m: Floats, N: Floats, on: Part) -> Real:
+    gap = kl_gap(ARRAY, behind, ahead, nats / m * NUDGE_UP)
+    return clip_gap(ARRAY, gap, ahead, unlabeled_share(m, N), on)
+
+
+def _root_gap(
+    behind: Real, ahead: Real, nats: Real, m: Floats, N: Floats, on: Part,
+    *, shrinks: bool = True, lost_labels: int = 0,
+) -> Real:  # fmt: skip
     gamma = unlabeled_share(m, N)
-    if method in ("theorem1", "corollary4a"):
-        gap = kl_gap(ARRAY, behind, ahead, budget / m * NUDGE_UP)
-    else:
-        shrink = 1.0 if method == "corollary4b" else gamma
-        gap = np.sqrt(shrink * budget / (2 * (m - (method == "derbeko")))) * UP
-        # Derbeko's gap at m = 1 is infinite. With m = N nothing is unknown, even if KL is.
-        gap[m == N] = 0.0
+    gap = np.sqrt((gamma if shrinks else 1.0) * nats / (2 * (m - lost_labels))) * UP
+    # Derbeko's gap at m = 1 is infinite. With m = N nothing is unknown, even if KL is.
+    gap[m == N] = 0.0
     return clip_gap(ARRAY, gap, ahead, gamma, on)
 
 
-def _check_complexity(method: str, divergence: Divergence | None, log_complexity: Any) -> Any:
-    """The caller's own ln I, checked, or None."""
+class Formula(NamedTuple):
+    title: str
+    inductive: bool
+    log_complexity: Callable[[Floats, Floats], Real]  # added to KL + ln(1/delta), rounded up
+    gap: Callable[[Real, Real, Real, Floats, Floats, Part], Real]
+    any_divergence: bool = False
+
+
+FORMULAS: dict[Name, Formula] = {
+    "corollary7a": Formula("Corollary 7(a)", False, log_theorem6, partial(dstar.gap, ARRAY)),
+    "corollary7b": Formula("Corollary 7(b)", False, log_theorem6, _root_gap),
+    "derbeko": Formula("Derbeko et al.", False, _log_derbeko, partial(_root_gap, lost_labels=1)),
+    "theorem1": Formula("Theorem 1", True, _log_theorem1, _kl_gap, any_divergence=True),
+    "corollary4a": Formula("Corollary 4(a)", True, _log_corollary4, _kl_gap),
+    "corollary4b": Formula(
+        "Corollary 4(b)", True, _log_corollary4, partial(_root_gap, shrinks=False)
+    ),
+}
+
+
+def _check_divergence(method: Name, divergence: object, log_complexity: object) -> None:
     for name, value in (("divergence", divergence), ("log_complexity", log_complexity)):
-        if value is not None and method != "theorem1":
+        if value is not None and not FORMULAS[method].any_divergence:
             raise ValueError(f"{name} is for method='theorem1' only; got method={method!r}")
     if divergence is not None and not callable(divergence):
         arguments.check_choice("divergence", divergence, ("kl", *UNTABULATED))
-    if log_complexity is not None:
-        return arguments.check_range("log_complexity", log_complexity, 0.0, math.inf, "at least 0")
-    if divergence is not None and divergence != "kl":
+    if log_complexity is None and divergence not in (None, "kl"):
         raise ValueError(
             f"Theorem 1 needs ln I for divergence={divergence!r}: pass log_complexity="
             "transbound_generator.inductive_log_complexity(m, divergence=...)"
         )
-    return None
 
 
-def _check_sizes(method: str, m: Any, N: Any, on: str) -> tuple[Any, Any]:
-    """m and N, checked. An omitted N becomes infinite."""
-    if N is None:
-        if method in TRANSDUCTIVE or on == "unlabeled":
-            cause = f"method={method!r}" if method in TRANSDUCTIVE else "on='unlabeled'"
-            raise ValueError(f"{cause} needs N, the number of examples, labelled or not")
-        return arguments.check_count("m", m), math.inf
-    m, N = arguments.check_sizes(m, N, on=on)
-    if method.startswith("corollary7"):
-        outside = arguments.broadcast_map(
-            lambda m, N: np.minimum(m, N - m) < THEOREM6_FROM, bool, m=m, N=N
+def _check_theorem6(problem: Problem) -> None:
+    m, N = np.broadcast_arrays(problem.m, problem.N)
+    outside = np.asarray(
+        arguments.broadcast_map(lambda m, N: np.minimum(m, N - m) < THEOREM6_FROM, bool, m=m, N=N),
+        bool,
+    )
+    if outside.any():
+        index = arguments.first_index(outside)
+        raise ValueError(
+            f"Corollary 7 holds only for {THEOREM6_FROM} <= m <= N - {THEOREM6_FROM}; "
+            f"got m = {int(m[index])}, N = {int(N[index])}{arguments.at_index(index)}"
         )
-        if np.any(outside):
-            index = arguments.first_index(outside)
-            ms, Ns = np.broadcast_arrays(m, N)
-            raise ValueError(
-                f"Corollary 7 holds only for {THEOREM6_FROM} <= m <= N - {THEOREM6_FROM}; "
-                f"got m = {int(ms[index])}, N = {int(Ns[index])}{arguments.at_index(index)}"
-            )
-    return m, N

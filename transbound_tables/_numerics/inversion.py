@@ -11,12 +11,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .rounding import DOWN, NUDGE_DOWN, NUDGE_UP, PAD, UP
-from .types import Floats
+from .types import Flags, Floats, Real
 
 # A gap exceeds the true one by at most RELATIVE_ERROR * gap + ABSOLUTE_ERROR.
 RELATIVE_ERROR = 2.0**-33
@@ -36,12 +36,12 @@ _BISECTIONS = 56
 
 
 class Operations(NamedTuple):
-    minimum: Callable[[Any, Any], Any]
-    maximum: Callable[[Any, Any], Any]
-    sqrt: Callable[[Any], Any]
-    log: Callable[[Any], Any]
-    log1p: Callable[[Any], Any]
-    expm1: Callable[[Any], Any]
+    minimum: Callable[[Real, Real], Real]
+    maximum: Callable[[Real, Real], Real]
+    sqrt: Callable[[Real], Real]
+    log: Callable[[Real], Real]
+    log1p: Callable[[Real], Real]
+    expm1: Callable[[Real], Real]
 
 
 ARRAY = Operations(np.minimum, np.maximum, np.sqrt, np.log, np.log1p, np.expm1)
@@ -49,30 +49,31 @@ ARRAY = Operations(np.minimum, np.maximum, np.sqrt, np.log, np.log1p, np.expm1)
 SCALAR = Operations(
     lambda a, b: a if a < b else b,
     lambda a, b: a if a > b else b,
-    math.sqrt,
+    cast("Callable[[Real], Real]", math.sqrt),
     lambda x: float(np.log(x)),
     lambda x: float(np.log1p(x)),
     lambda x: float(np.expm1(x)),
 )
 
 # (operations, y, behind, ahead, budget, *shape) -> (gain, loss, next y), where F(y) = gain - loss.
-Equation = Callable[..., tuple[Any, Any, Any]]
+Step = tuple[Real, Real, Real]
+Equation = Callable[..., Step]
 
 
-def rooms(ops: Operations, q: Any, side: str) -> tuple[Any, Any]:
+def rooms(ops: Operations, q: Real, side: str) -> tuple[Real, Real]:
     """(behind, ahead), rounded up, which can only lower F."""
     below, above = ops.maximum(q, _LEAST_ROOM), ops.maximum((1 - q) * NUDGE_UP, _LEAST_ROOM)
     return (below, above) if side == "upper" else (above, below)
 
 
-def move(ops: Operations, q: Any, gap: Any, side: str) -> Any:
+def move(ops: Operations, q: Real, gap: Real, side: str) -> Real:
     """q + gap or q - gap, rounded outwards and kept in [0, 1]. A gap of 0 gives q itself."""
     if side == "upper":
         return ops.minimum((q + gap) * (1 + (gap > 0) * (NUDGE_UP - 1)), 1.0)
     return ops.maximum((q - gap) * (1 + (gap > 0) * (NUDGE_DOWN - 1)), 0.0)
 
 
-def kl_gap(ops: Operations, behind: Any, ahead: Any, epsilon: Any) -> Any:
+def kl_gap(ops: Operations, behind: Real, ahead: Real, epsilon: Real) -> Real:
     """An upper bound on the largest |p - q| with kl(q, p) <= epsilon."""
     epsilon = _within_range(ops, epsilon)
     # Lemma I3: here the guess is itself an upper limit, and the better one for a tiny gap.
@@ -80,7 +81,7 @@ def kl_gap(ops: Operations, behind: Any, ahead: Any, epsilon: Any) -> Any:
     return _solve(ops, _kl_equation, guess, ops.minimum(guess, ahead), behind, ahead, epsilon)
 
 
-def dstar_gap(ops: Operations, behind: Any, ahead: Any, budget: Any, m: Any, N: Any) -> Any:
+def dstar_gap(ops: Operations, behind: Real, ahead: Real, budget: Real, m: Real, N: Real) -> Real:
     """An upper bound on the largest |R_U - q| with m D*(q, p) <= budget, for m < N."""
     beta, gamma = m / N, (N - m) / N
     scaled = _within_range(ops, budget / (m * gamma) * UP)
@@ -88,17 +89,22 @@ def dstar_gap(ops: Operations, behind: Any, ahead: Any, budget: Any, m: Any, N: 
     return _solve(ops, _dstar_equation, guess, ahead, behind, ahead, scaled, beta, gamma)
 
 
-def _within_range(ops: Operations, budget: Any) -> Any:
+def at_most_true(gap: Real) -> Real:
+    """From a computed gap to one below the true gap. It stays positive: `move` treats 0 apart."""
+    return np.maximum(gap * (1 - RELATIVE_ERROR) - ABSOLUTE_ERROR, 2.0**-900)
+
+
+def _within_range(ops: Operations, budget: Real) -> Real:
     return ops.minimum(ops.maximum(budget, _LEAST_BUDGET), _LARGEST_BUDGET)
 
 
-def _guess(ops: Operations, skew: Any, behind: Any, ahead: Any, budget: Any) -> Any:
+def _guess(ops: Operations, skew: Real, behind: Real, ahead: Real, budget: Real) -> Real:
     """Solves F's third-order form y^2 / (2 (behind + skew y) (ahead - skew y)), rounding up."""
     square, linear = 0.5 / budget + skew * skew, 0.5 * skew * (ahead - behind)
     return (linear + ops.sqrt(linear * linear + square * behind * ahead) * UP) / square * UP
 
 
-def _kl_equation(ops: Operations, y: Any, behind: Any, ahead: Any, budget: Any) -> Any:
+def _kl_equation(ops: Operations, y: Real, behind: Real, ahead: Real, budget: Real) -> Step:
     """F(y) = kl(q, p) with y = |p - q|."""
     left, p = ahead - y, behind + y
     gain = ahead * ops.log1p(y / left)
@@ -109,8 +115,8 @@ def _kl_equation(ops: Operations, y: Any, behind: Any, ahead: Any, budget: Any) 
 
 
 def _dstar_equation(
-    ops: Operations, y: Any, behind: Any, ahead: Any, budget: Any, beta: Any, gamma: Any
-) -> Any:
+    ops: Operations, y: Real, behind: Real, ahead: Real, budget: Real, beta: Real, gamma: Real
+) -> Step:
     """F(y) = kl(q, p) / gamma + kl(r, p) / beta with y = |r - q|, where r is the risk on U."""
     q_to_p, p_to_r = gamma * y, beta * y
     r, r_left = behind + y, ahead - y
@@ -123,13 +129,13 @@ def _dstar_equation(
     return gain, loss, y - _halley(ops, gain - loss - budget, slope, curvature / slope)
 
 
-def _halley(ops: Operations, excess: Any, slope: Any, bend: Any) -> Any:
+def _halley(ops: Operations, excess: Real, slope: Real, bend: Real) -> Real:
     """Halley's step, kept within a factor 2 of Newton's. `bend` is F'' / F'."""
     newton = excess / slope
     return newton / ops.minimum(ops.maximum(1 - 0.5 * newton * bend, 0.5), 2.0)
 
 
-def _enclose(ops: Operations, y: Any, gain: Any, loss: Any, budget: Any) -> tuple[Any, Any]:
+def _enclose(ops: Operations, y: Real, gain: Real, loss: Real, budget: Real) -> tuple[Real, Real]:
     """Lemma I2: a lower and an upper limit on the root, from one value of F."""
     value, error = gain - loss, (gain + loss) * PAD
     least = ops.maximum(value - error, _LEAST_VALUE)
@@ -137,7 +143,7 @@ def _enclose(ops: Operations, y: Any, gain: Any, loss: Any, budget: Any) -> tupl
     return low, y * ops.maximum(budget / least * UP, 1.0)
 
 
-def _solve(ops: Operations, equation: Equation, y: Any, high: Any, *problem: Any) -> Any:
+def _solve(ops: Operations, equation: Equation, y: Real, high: Real, *problem: Real) -> Real:
     """Start from y, knowing an upper limit `high`. `problem` is the rest of the equation."""
     end = problem[1] * _NEAR_END
     for _ in range(_UNCHECKED_STEPS):
@@ -146,8 +152,8 @@ def _solve(ops: Operations, equation: Equation, y: Any, high: Any, *problem: Any
 
 
 def _finish(
-    ops: Operations, equation: Equation, step: int, y: Any, low: Any, high: Any, *problem: Any
-) -> Any:
+    ops: Operations, equation: Equation, step: int, y: Real, low: Real, high: Real, *problem: Real
+) -> Real:
     """Narrow [low, high] around the root, going on with the entries that are not yet tight."""
     if step == len(_DITHERS):
         return ops.minimum(high, _bisect(ops, equation, problem))
@@ -159,21 +165,27 @@ def _finish(
     tight = high - low <= high * (RELATIVE_ERROR / 2) + behind * (ABSOLUTE_ERROR / 4)
     if ops is SCALAR:
         return high if tight else _finish(ops, equation, step + 1, next_y, low, high, *problem)
-    loose = np.flatnonzero(~tight)
+    loose, highs = np.flatnonzero(np.logical_not(tight)), cast(Floats, high)
     if len(loose):
-        rest: list[Floats] = [values[loose] for values in (next_y, low, high, *problem)]
-        high[loose] = _finish(ops, equation, step + 1, *rest)
-    return high
+        rest = [cast(Floats, values)[loose] for values in (next_y, low, high, *problem)]
+        highs[loose] = _finish(ops, equation, step + 1, *rest)
+    return highs
 
 
-def _bisect(ops: Operations, equation: Equation, problem: Any) -> Any:
-    """The slow way, which cannot fail: `high` only moves to where F is surely over budget."""
-    ahead, budget = problem[1:3]
-    low, high = 0 * ahead, ahead
-    for _ in range(_BISECTIONS):
-        y = ops.minimum(0.5 * (low + high), ahead * _NEAR_END)
-        gain, loss, _ = equation(ops, y, *problem)
-        over = gain - loss - (gain + loss) * PAD >= budget * UP
-        # Selecting by multiplication with 0 or 1 is exact, for floats and arrays alike.
-        low, high = over * low + (1 - over) * y, over * y + (1 - over) * high
-    return high
+def _bisect(ops: Operations, equation: Equation, problem: tuple[Real, ...]) -> Real:
+    """The slow way, which cannot fail: the result only moves to where F is surely over budget."""
+    from .bisection import bisect, halfway
+
+    columns = np.atleast_1d(*problem)
+    ahead, budget = columns[1:3]
+
+    def surely_over(y: Floats, active: Flags) -> Flags:
+        gain, loss, _ = equation(ARRAY, y[active], *(column[active] for column in columns))
+        return np.asarray(gain - loss - (gain + loss) * PAD >= budget[active] * UP)
+
+    def middle(low: Floats, high: Floats) -> Floats:
+        return np.asarray(np.minimum(halfway(low, high), ahead * _NEAR_END))
+
+    with np.errstate(all="ignore"):
+        high = bisect(surely_over, 0 * ahead, ahead, steps=_BISECTIONS, middle=middle)[1]
+    return float(high[0]) if ops is SCALAR else high

@@ -11,6 +11,13 @@ PAD = 2.0**-48
 UP = 1 + PAD
 DOWN = 1 - PAD
 
+LEAST_NORMAL = 2.0**-1022
+
+
+def flushes_subnormals() -> bool:
+    """Whether this thread now takes smaller numbers for 0, as PyTorch and JAX can make it do."""
+    return LEAST_NORMAL / 2 == 0
+
 
 def format_rounded(value: float, *, up: bool, digits: int = 6) -> str:
     """Print `value` to `digits` significant digits, rounded up or down."""

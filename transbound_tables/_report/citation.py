@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._table import published as _published
+from .._table import published
 from .._table.table import Table
 
 SOFTWARE = "transbound-tables"
@@ -73,7 +73,7 @@ def _table_fields(table: Table) -> dict[str, str]:
         "howpublished": f"Table of ln T made with {SOFTWARE} {made_by or ''}",
         "note": f"SHA-256 {table.digest}",
     }
-    if table.digest == _published.DIGEST:
+    if table.digest == published.DIGEST:
         fields = {"author": AUTHORS, **fields, "year": YEAR}
     return {key: one_line(text) for key, text in fields.items()}
 

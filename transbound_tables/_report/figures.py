@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from .._methods.bounds import risk_bound
 from .._methods.paper_bounds import paper_bound
+from .._methods.problem import Guess
+from .._methods.registry import find, pose
 from .._numerics.arguments import check_count
-from .._numerics.types import Floats
+from .._numerics.types import Floats, Integers, Part, Side
 from .._table.closed_forms import THEOREM6_FROM
 from .._table.grid import DIVERGENCES
-from .._table.lookup import log_complexity
+from .._table.lookup import look_up
 from .._table.table import Table
 
 STYLE: dict[str, Any] = {
@@ -28,45 +29,56 @@ STYLE: dict[str, Any] = {
     "savefig.dpi": 150,
     "svg.hashsalt": "transbound",
 }
-# Okabe and Ito's colours, and a dash each, for colour-blind readers and for print.
-_LINES: dict[str, dict[str, Any]] = {
-    "corollary4a": {"label": "inductive (Corollary 4a)", "color": "0.35", "linestyle": ":"},
-    "corollary7a": {"label": "Theorem 6 (Corollary 7a)", "color": "#009E73", "linestyle": "-."},
-    "kl": {"label": "kl (table)", "color": "#D55E00", "linestyle": "--"},
-    "dstar": {"label": "dstar (table)", "color": "#0072B2", "linestyle": "-"},
-}
 _EVERY_M_UP_TO = 5000
 _SAMPLES = 400
 
 
+class _Curve(NamedTuple):
+    """Colours are Okabe and Ito's, with a dash each, for colour-blind readers and for print."""
+
+    label: str
+    colour: str
+    dashes: str
+    bounds: Floats
+
+
 def bound_figure(
-    risk: float, *, kl: float, N: int, delta: float, side: str, on: str, table: Table
-) -> Figure:
-    """The bounds against m, and beside them their widths over that of dstar."""
+    risk: float, *, kl: float, N: int, delta: float, side: Side, on: Part, table: Table,
+    divergences: Sequence[str] = (), expect: Guess | None = None,
+) -> Figure:  # fmt: skip
+    """The bounds against m, and beside them their widths over that of the default."""
     _check_N(N)
     m = _labelled_counts(N)
     m = m[m < N] if on == "unlabeled" else m
     given: dict[str, Any] = {"kl": kl, "N": N, "delta": delta, "side": side, "on": on}
-    curves = {
-        name: risk_bound(risk, m=m, divergence=name, table=table, **given) for name in DIVERGENCES
-    }
-    curves["corollary4a"] = paper_bound(risk, m=m, method="corollary4a", **given)
-    holds = np.minimum(m, N - m) >= THEOREM6_FROM
-    if holds.any():
-        curves["corollary7a"] = np.full(len(m), np.nan)
-        curves["corollary7a"][holds] = paper_bound(risk, m=m[holds], method="corollary7a", **given)
+    methods = [find(name) for name in dict.fromkeys((*DIVERGENCES, *divergences))]
+    if expect is not None and not any("expect" in method.options for method in methods):
+        raise ValueError("expect cannot go with any of the divergences that are drawn")
+    curves = []
+    for method in methods:
+        _, problem = pose(
+            risk, kl, m, N, delta, method.name, side, on, None,
+            table if "table" in method.options else None,
+            expect if "expect" in method.options else None,
+        )  # fmt: skip
+        found = np.asarray(method.bound(problem))
+        curves.append(_Curve(method.label(N, table), method.colour, method.dashes, found))
+    if (holds := np.minimum(m, N - m) >= THEOREM6_FROM).any():
+        found = np.full(len(m), np.nan)
+        found[holds] = paper_bound(risk, m=m[holds], method="corollary7a", **given)
+        curves.append(_Curve("Theorem 6 (Corollary 7a)", "#009E73", "-.", found))
+    found = paper_bound(risk, m=m, method="corollary4a", **given)
+    curves.append(_Curve("inductive (Corollary 4a)", "0.35", ":", found))
 
     figure = Figure(figsize=(9, 4), layout="constrained")
     bounds, widths = figure.subplots(1, 2, sharex=True)
     ratios = []
-    for name, line in _LINES.items():
-        if name in curves:
-            style = line | {"linewidth": 1.6, "marker": "." if N <= 50 else ""}
-            if name in DIVERGENCES and (table.max_N < N or name not in table.divergences):
-                style["label"] = f"{name} (closed form)"
-            bounds.plot(m, curves[name], **style)
-            ratios.append(_ratio(curves[name] - risk, curves["dstar"] - risk))
-            widths.plot(m, ratios[-1], **style)
+    for curve in reversed(curves):
+        style = {"label": curve.label, "color": curve.colour, "linestyle": curve.dashes}
+        marker = "." if N <= 50 else ""
+        ratios.append(_ratio(curve.bounds - risk, curves[0].bounds - risk))
+        bounds.plot(m, curve.bounds, linewidth=1.6, marker=marker, **style)
+        widths.plot(m, ratios[-1], linewidth=1.6, marker=marker, **style)
     bounds.axhline(risk, color="0.65", linewidth=0.9, zorder=1.8)
     bounds.annotate(
         "labelled risk", (0, risk), (5, 3 if side == "upper" else -11),
@@ -74,7 +86,7 @@ def bound_figure(
     )  # fmt: skip
     part = "all N examples" if on == "full" else "the unlabelled examples"
     bounds.set(title=f"{side.capitalize()} bound on the Gibbs risk", ylabel=f"risk on {part}")
-    widths.set(title="Distance from the labelled risk", ylabel="relative to dstar")
+    widths.set(title="Distance from the labelled risk", ylabel=f"relative to {methods[0].name}")
     widths.set(ylim=(np.nanmin([0.95, *np.concatenate(ratios)]) - 0.05, 1.5))
     for axes in (bounds, widths):
         axes.set(xlabel="labelled examples, m", axisbelow=True)
@@ -85,12 +97,14 @@ def bound_figure(
         bounds.set(xlim=(0, 1.02 * N))
         bounds.locator_params("x", integer=True)
         # The first few m would otherwise take most of the height.
-        shown = [curve[m >= N / 20] for curve in curves.values()]
+        shown = [curve.bounds[m >= N / 20] for curve in curves]
         low, high = min(np.nanmin(shown), risk), max(np.nanmax(shown), risk)
         margin = 0.04 * (high - low) + 1e-4
         bounds.set(ylim=(low - margin, high + margin))
     figure.suptitle(f"N = {N:,}, labelled risk {risk:g}, KL = {kl:g}, δ = {delta:g}")
-    figure.legend(handles=bounds.lines[-2::-1], loc="outside lower center", ncols=4)
+    figure.legend(
+        handles=bounds.lines[-2::-1], loc="outside lower center", ncols=4 if len(curves) <= 4 else 3
+    )
     return figure
 
 
@@ -99,12 +113,12 @@ def complexity_figure(largest_N: int, table: Table) -> Figure:
     _check_N(largest_N)
     counts = _geometric(largest_N - 1)
     edges = np.append(counts, largest_N) - 0.5
-    m, u = np.meshgrid(counts, counts)
+    m, u = np.meshgrid(counts.astype(float), counts.astype(float))
     inside = m + u <= largest_N
     figure = Figure(figsize=(9.6, 4.3), layout="compressed")
     for axes, name in zip(figure.subplots(1, 2), DIVERGENCES, strict=True):
         values = np.full(m.shape, np.nan)
-        values[inside] = log_complexity(m[inside], (m + u)[inside], divergence=name, table=table)
+        values[inside] = look_up(table, name, m[inside], (m + u)[inside]).log_complexity
         mesh = axes.pcolormesh(edges, edges, values, rasterized=True)
         scale = figure.colorbar(mesh, ax=axes, label="ln T (nats)")
         if len(counts) >= 100:  # fewer would give staircases
@@ -125,7 +139,7 @@ def _check_N(N: int) -> None:
         raise ValueError(f"N must be at least 2 for a picture; got {N}")
 
 
-def _labelled_counts(N: int) -> NDArray[np.int64]:
+def _labelled_counts(N: int) -> Integers:
     """Every m, or samples that crowd where the curves turn: both ends, and the ridge at N/2."""
     if N <= _EVERY_M_UP_TO:
         return np.arange(1, N + 1, dtype=np.int64)
@@ -134,7 +148,7 @@ def _labelled_counts(N: int) -> NDArray[np.int64]:
     return m[m >= 1]
 
 
-def _geometric(largest: int) -> NDArray[np.int64]:
+def _geometric(largest: int) -> Integers:
     return np.unique(np.rint(np.geomspace(1, largest, _SAMPLES)).astype(np.int64))
 
 

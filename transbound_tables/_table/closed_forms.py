@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .._numerics.stirling import g
-from .._numerics.types import Floats
-
-SOURCES = ("exact", "interpolated", "theorem6", "corollary4", "finite_sum")
-EXACT, INTERPOLATED, THEOREM6, COROLLARY4, FINITE_SUM = range(len(SOURCES))
+from .._numerics.types import Floats, Real
+from .format import COROLLARY4, EXACT, FINITE_SUM, THEOREM6
 
 THEOREM6_FROM = 20  # the least m, and the least N - m, for which Theorem 6 holds
 _LOG_PAD = 2.0**-42
 
 
-def log_theorem6(m: Any, N: Any) -> Any:
+def log_theorem6(m: Real, N: Real) -> Real:
     """ln(3 ln(m) sqrt(m (1 - m/N))), rounded up."""
-    return np.log(3 * np.log(m) * np.sqrt(m * ((N - m) / N))) + _LOG_PAD
+    log_t: Real = np.log(3 * np.log(m) * np.sqrt(m * ((N - m) / N)))
+    return log_t + _LOG_PAD
 
 
-def log_corollary4(m: Any) -> Any:
+def log_corollary4(m: Real) -> Real:
     """ln(2 sqrt(m)), rounded up."""
-    return np.log(2 * np.sqrt(m)) + _LOG_PAD
+    log_t: Real = np.log(2 * np.sqrt(m))
+    return log_t + _LOG_PAD
 
 
 def log_finite_sum(m: Floats, N: Floats) -> Floats:
@@ -35,6 +33,14 @@ def log_finite_sum(m: Floats, N: Floats) -> Floats:
     terms = (j <= s) * g(j) ** 2 * g(np.maximum(s - j, 0)) * g(np.maximum(l - j, 0))
     total: Floats = np.log(terms.sum(axis=1) * g(N) / (g(s) * g(l))[:, 0] ** 2)
     return total + _LOG_PAD
+
+
+def beyond_table(divergence: str, m: Floats, N: Floats) -> tuple[Floats, NDArray[np.uint8]]:
+    """ln T for any 1 <= m <= N, and its index in SOURCES."""
+    values, sources = np.zeros_like(m), np.full(len(m), EXACT, np.uint8)
+    partial = m < N
+    values[partial], sources[partial] = fallback(divergence, m[partial], N[partial])
+    return values, sources
 
 
 def fallback(divergence: str, m: Floats, N: Floats) -> tuple[Floats, NDArray[np.uint8]]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._numerics.types import Floats
+from .._numerics.types import Array, Floats
 from .grid import Grid
 
 FORMAT_NAME = "transbound-table"
@@ -19,6 +19,10 @@ LARGEST_DENSE_N = 5000
 NODES_PER_OCTAVE = (4, 8, 16, 32, 64)
 MOST_POINTS = 100_000
 LONGEST_TEXT = 2**22  # bytes
+
+# Where a value of ln T can come from.
+SOURCES = ("exact", "interpolated", "theorem6", "corollary4", "finite_sum")
+EXACT, INTERPOLATED, THEOREM6, COROLLARY4, FINITE_SUM = range(len(SOURCES))
 
 
 class TableError(ValueError):
@@ -66,7 +70,7 @@ def sheet_layout(grid: Grid, point_count: int) -> dict[str, tuple[str, tuple[int
 def content_digest(grid: Grid, sheets: dict[str, Sheet]) -> str:
     """SHA-256 of everything that changes an answer."""
     digest = hashlib.sha256(f"{FORMAT_NAME} {FORMAT_VERSION} {' '.join(map(str, grid))}\n".encode())
-    arrays: dict[str, NDArray[Any]] = {"axis": grid.axis()}
+    arrays: dict[str, Array] = {"axis": grid.axis()}
     for divergence in sorted(sheets):
         arrays |= {f"{divergence}/{key}": a for key, a in sheets[divergence]._asdict().items()}
     for path, array in arrays.items():

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-DIVERGENCES = ("dstar", "kl")
+from .._numerics.types import Array
+
+_Size = TypeVar("_Size", int, Array)
+_Real = TypeVar("_Real", float, Array)
+
+Tabulated = Literal["dstar", "kl"]
+DIVERGENCES: tuple[Tabulated, ...] = ("dstar", "kl")
 
 
 class Grid(NamedTuple):
@@ -42,20 +48,21 @@ class Grid(NamedTuple):
         return used & (self.max_N > self.dense_N)
 
 
-def dense_index(m: Any, N: Any) -> Any:
-    return N * (N - 1) // 2 + m - 1
+def dense_index(m: _Size, N: _Size) -> _Size:
+    index: _Size = N * (N - 1) // 2 + m - 1
+    return index
 
 
-def coordinates(divergence: str, m: Any, N: Any) -> tuple[Any, Any]:
+def coordinates(divergence: str, m: _Size, N: _Size) -> tuple[_Size, _Size]:
     """The grid's (x, y) for (m, N), as numbers or arrays.
 
     dstar uses (min(m, u), |u - m|), which puts its ridge on an edge. kl uses (m, N) where m <= u
     and (N, u) elsewhere: two triangles of one square, each with an axis along which N is fixed.
     """
-    u, arrays = N - m, isinstance(m, np.ndarray)
+    u = N - m
     if divergence == "dstar":
-        return np.minimum(m, u) if arrays else min(m, u), abs(u - m)
-    mostly_labelled = 1.0 * (m > u) if arrays else m > u
+        return np.minimum(m, u) if isinstance(m, np.ndarray) else min(m, u), abs(u - m)
+    mostly_labelled = 1.0 * (m > u) if isinstance(m, np.ndarray) else m > u
     return m + mostly_labelled * u, N - mostly_labelled * m
 
 
@@ -66,12 +73,12 @@ def sizes(divergence: str, x: int, y: int) -> tuple[int, int]:
     return (x, y) if x < y else (x - y, x)
 
 
-def bilinear(v00: Any, v01: Any, v10: Any, v11: Any, fx: Any, fy: Any) -> Any:
+def bilinear(v00: _Real, v01: _Real, v10: _Real, v11: _Real, fx: _Real, fy: _Real) -> _Real:
     """Interpolate corner values v[x][y] at fractions fx, fy of a cell."""
     return _linear(_linear(v00, v01, fy), _linear(v10, v11, fy), fx)
 
 
-def _linear(start: Any, end: Any, fraction: Any) -> Any:
+def _linear(start: _Real, end: _Real, fraction: _Real) -> _Real:
     # In place, because new arrays cost a lookup more than its arithmetic does.
     value = end - start
     value *= fraction

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._numerics.arguments import broadcast_map, check_choice, check_sizes
-from .._numerics.types import Floats
-from .closed_forms import SOURCES
-from .grid import DIVERGENCES
+from .._numerics.types import Array, Floats, Number, Real, Value
+from .format import SOURCES
+from .grid import DIVERGENCES, Tabulated
 from .table import Table, resolve_table
 
 # Larger than an inversion's, as a lookup does little for each call to NumPy. At twice this size,
@@ -18,16 +18,36 @@ from .table import Table, resolve_table
 _CHUNK = 32768
 
 
-class Lookup(NamedTuple):
-    """An upper bound on ln T, and where it came from."""
+if TYPE_CHECKING:  # Python 3.10 has no generic named tuple
+    from typing_extensions import TypeVar
 
-    log_complexity: Any
-    source: Any
+    _Source = TypeVar("_Source", covariant=True, default=str | Array)
+
+    class Lookup(NamedTuple, Generic[Value, _Source]):
+        """An upper bound on ln T, and where it came from."""
+
+        log_complexity: Value
+        source: _Source
+else:
+
+    class Lookup(NamedTuple):
+        """An upper bound on ln T, and where it came from."""
+
+        log_complexity: Real
+        source: str | Array
 
 
+@overload
 def log_complexity(
-    m: ArrayLike, N: ArrayLike, *, divergence: str = "dstar", table: Table | None = None
-) -> Any:
+    m: Number, N: Number, *, divergence: Tabulated = ..., table: Table | None = ...
+) -> float: ...
+@overload
+def log_complexity(
+    m: ArrayLike, N: ArrayLike, *, divergence: Tabulated = ..., table: Table | None = ...
+) -> Floats: ...
+def log_complexity(
+    m: ArrayLike, N: ArrayLike, *, divergence: Tabulated = "dstar", table: Table | None = None
+) -> Real:
     """ln T_D(m, N), never below the true value.
 
     Parameters
@@ -53,12 +73,20 @@ def log_complexity(
     if type(m) is int and type(N) is int:
         return table._lookup_one(divergence, m, N)[0]
     return broadcast_map(
-        lambda m, N: table._lookup_many(divergence, m, N)[0], chunk_size=_CHUNK, m=m, N=N
+        lambda m, N: table._lookup_many(divergence, m, N)[0], np.float64, _CHUNK, m=m, N=N
     )
 
 
+@overload
 def lookup(
-    m: ArrayLike, N: ArrayLike, *, divergence: str = "dstar", table: Table | None = None
+    m: Number, N: Number, *, divergence: Tabulated = ..., table: Table | None = ...
+) -> Lookup[float, str]: ...
+@overload
+def lookup(
+    m: ArrayLike, N: ArrayLike, *, divergence: Tabulated = ..., table: Table | None = ...
+) -> Lookup[Floats, Array]: ...
+def lookup(
+    m: ArrayLike, N: ArrayLike, *, divergence: Tabulated = "dstar", table: Table | None = None
 ) -> Lookup:
     """`log_complexity`, with the source of each value.
 
@@ -75,7 +103,11 @@ def lookup(
     """
     check_choice("divergence", divergence, DIVERGENCES)
     m, N = check_sizes(m, N)
-    table = resolve_table(table)
+    return look_up(resolve_table(table), divergence, m, N)
+
+
+def look_up(table: Table, divergence: str, m: Real, N: Real) -> Lookup:
+    """`lookup` for checked arguments."""
     if type(m) is int and type(N) is int:
         value, source = table._lookup_one(divergence, m, N)
         return Lookup(value, SOURCES[source])
@@ -86,6 +118,6 @@ def lookup(
         chunks.append(sources)
         return values
 
-    values = broadcast_map(keeping_sources, chunk_size=_CHUNK, m=m, N=N)
-    sources = np.concatenate(chunks).reshape(values.shape)
+    values = broadcast_map(keeping_sources, np.float64, _CHUNK, m=m, N=N)
+    sources = np.concatenate(chunks).reshape(np.shape(values))
     return Lookup(values, np.array(SOURCES)[sources])

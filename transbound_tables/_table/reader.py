@@ -8,17 +8,15 @@ import math
 import os
 import stat
 import zlib
-from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from .._numerics.arguments import LARGEST_N
-from . import format as _format
+from .._numerics.types import Array, Flags
+from . import format as table_format
 from .format import Content, Provenance, Sheet, TableError
 from .grid import DIVERGENCES, Grid
-from .published import is_published_file
 
 _LARGEST_FILE = 2**29  # bytes; above the largest table that the format's limits allow
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -61,9 +59,7 @@ def _parse(data: bytes) -> tuple[Content, str]:
         # Parsing a copy in memory takes no lock and leaves nothing open across a fork.
         with h5py.File(io.BytesIO(data), "r") as file:
             content, digest = _read_content(file)
-            # The published file's own checksum proves as much, from a third of the bytes.
-            if not is_published_file(data):
-                _check_content(content, digest, _text(file.attrs, "provenance_sha256"))
+            _check_content(content, digest, _text(file.attrs, "provenance_sha256"))
             return content, digest
     except TableError:
         raise
@@ -74,19 +70,21 @@ def _parse(data: bytes) -> tuple[Content, str]:
 
 def _read_content(file: h5py.File) -> tuple[Content, str]:
     attributes = file.attrs  # h5py opens the root again at each use
-    if "format" not in attributes or _text(attributes, "format") != _format.FORMAT_NAME:
+    if "format" not in attributes or _text(attributes, "format") != table_format.FORMAT_NAME:
         raise TableError("an HDF5 file, but not a transbound table")
     version = _integer(attributes, "format_version")
-    if version > _format.FORMAT_VERSION:
+    if version > table_format.FORMAT_VERSION:
         raise TableError(
             f"format version {version} is newer than this release reads "
-            f"({_format.FORMAT_VERSION}); upgrade transbound-tables"
+            f"({table_format.FORMAT_VERSION}); upgrade transbound-tables"
         )
     if version < 1:
         raise TableError(f"there is no format version {version}")
     grid = _read_grid(file, attributes)
     members = _members(file, ("axis", *DIVERGENCES))
-    sheets = {name: _read_sheet(file, name, grid) for name in DIVERGENCES if name in members}
+    sheets: dict[str, Sheet] = {
+        name: _read_sheet(file, name, grid) for name in DIVERGENCES if name in members
+    }
     if not sheets:
         raise TableError("the table holds no divergence")
     provenance = Provenance(*(_text(attributes, key) for key in Provenance._fields))
@@ -94,9 +92,9 @@ def _read_content(file: h5py.File) -> tuple[Content, str]:
 
 
 def _check_content(content: Content, digest: str, provenance_digest: str) -> None:
-    if _format.content_digest(content.grid, content.sheets) != digest:
+    if table_format.content_digest(content.grid, content.sheets) != digest:
         raise TableError("the content does not match its SHA-256 digest: damaged or edited")
-    if _format.provenance_digest(digest, content.provenance) != provenance_digest:
+    if table_format.provenance_digest(digest, content.provenance) != provenance_digest:
         raise TableError("the provenance does not match its SHA-256 digest: damaged or edited")
     for divergence, sheet in content.sheets.items():
         _check_values(divergence, sheet, content.grid)
@@ -105,9 +103,9 @@ def _check_content(content: Content, digest: str, provenance_digest: str) -> Non
 def _read_grid(file: h5py.File, attributes: h5py.AttributeManager) -> Grid:
     grid = Grid(*(_integer(attributes, key) for key in Grid._fields))
     if not (
-        1 <= grid.dense_N <= min(grid.max_N, _format.LARGEST_DENSE_N)
-        and grid.max_N <= _format.LARGEST_MAX_N
-        and grid.nodes_per_octave in _format.NODES_PER_OCTAVE
+        1 <= grid.dense_N <= min(grid.max_N, table_format.LARGEST_DENSE_N)
+        and grid.max_N <= table_format.LARGEST_MAX_N
+        and grid.nodes_per_octave in table_format.NODES_PER_OCTAVE
     ):
         raise TableError(f"declares a size outside the format's limits: {grid}")
     axis = grid.axis()
@@ -120,16 +118,16 @@ def _read_sheet(file: h5py.File, divergence: str, grid: Grid) -> Sheet:
     group = _member(file, divergence, h5py.Group)
     _members(group, Sheet._fields)
     count = math.prod(_dataset(group, "point_values").shape)
-    if count > _format.MOST_POINTS:
-        raise TableError(f"declares {count} extra points; the limit is {_format.MOST_POINTS}")
-    layout = _format.sheet_layout(grid, count)
+    if count > table_format.MOST_POINTS:
+        raise TableError(f"declares {count} extra points; the limit is {table_format.MOST_POINTS}")
+    layout = table_format.sheet_layout(grid, count)
     return Sheet(**{key: _array(group, key, *layout[key]) for key in layout})
 
 
 def _check_values(divergence: str, sheet: Sheet, grid: Grid) -> None:
     """Refuse what a matching digest does not rule out, and the lookup relies on."""
 
-    def plausible(values: NDArray[Any]) -> NDArray[np.bool_]:
+    def plausible(values: Array) -> Flags:
         return (values >= 0) & (values < _LARGEST_VALUE)
 
     nodes = plausible(sheet.nodes)
@@ -166,7 +164,7 @@ def _refuse_link(group: h5py.Group, key: str) -> None:
         raise TableError(f"{key!r:.80} is a link to another place or file")
 
 
-def _member(group: h5py.Group, key: str, kind: type) -> Any:
+def _member(group: h5py.Group, key: str, kind: type) -> h5py.HLObject:
     _refuse_link(group, key)
     member = group[key]
     if not isinstance(member, kind):
@@ -174,7 +172,7 @@ def _member(group: h5py.Group, key: str, kind: type) -> Any:
     return member
 
 
-def _dataset(group: h5py.Group, key: str) -> Any:
+def _dataset(group: h5py.Group, key: str) -> h5py.Dataset:
     dataset = _member(group, key, h5py.Dataset)
     # Before anything else: HDF5 may open other files just to tell a virtual dataset's shape.
     if dataset.is_virtual or dataset.external:
@@ -182,18 +180,20 @@ def _dataset(group: h5py.Group, key: str) -> Any:
     return dataset
 
 
-def _array(group: h5py.Group, key: str, dtype: str, shape: tuple[int, ...]) -> Any:
+def _array(group: h5py.Group, key: str, dtype: str, shape: tuple[int, ...]) -> Array:
     dataset = _dataset(group, key)
     if dataset.shape != shape:
         raise TableError(f"{dataset.name} declares size {dataset.shape}, not {shape}")
     if dataset.id.get_type() != h5py.h5t.py_create(np.dtype(dtype)):
         raise TableError(f"{dataset.name} is not stored as little-endian {np.dtype(dtype).name}")
-    array = dataset[()] if dataset.chunks is None else _inflate(dataset, np.empty(shape, dtype))
+    array: Array = (
+        dataset[()] if dataset.chunks is None else _inflate(dataset, np.empty(shape, dtype))
+    )
     array.flags.writeable = False
     return array
 
 
-def _inflate(dataset: h5py.Dataset, array: NDArray[Any]) -> NDArray[Any]:
+def _inflate(dataset: h5py.Dataset, array: Array) -> Array:
     """Fill `array` from the one chunk. HDF5 itself would inflate it to any size, long or short."""
     if dataset.chunks != array.shape:
         raise TableError(f"{dataset.name} declares chunks of size {dataset.chunks}, not its own")
@@ -215,16 +215,19 @@ def _inflate(dataset: h5py.Dataset, array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def _attribute(attributes: h5py.AttributeManager, key: str, kind: str, expected: str) -> Any:
+def _attribute(attributes: h5py.AttributeManager, key: str, kind: str, expected: str) -> Array:
     if key not in attributes:
         raise TableError(f"the attribute {key!r} is missing")
     declared = attributes.get_id(key)
     dtype = declared.dtype
     if declared.shape != () or dtype.kind != kind:
         raise TableError(f"not a transbound table: the attribute {key!r} is not {expected}")
-    if dtype.itemsize > _format.LONGEST_TEXT:
-        raise TableError(f"the attribute {key!r} declares a size over {_format.LONGEST_TEXT} bytes")
-    return attributes[key]
+    if dtype.itemsize > table_format.LONGEST_TEXT:
+        raise TableError(
+            f"the attribute {key!r} declares a size over {table_format.LONGEST_TEXT} bytes"
+        )
+    value: Array = attributes[key]
+    return value
 
 
 def _text(attributes: h5py.AttributeManager, key: str) -> str:

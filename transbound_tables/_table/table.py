@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._numerics.types import Floats
-from .closed_forms import EXACT, INTERPOLATED, fallback
-from .format import Content, Sheet
-from .grid import bilinear, coordinates, dense_index
-from .published import published_path
-from .reader import read_table
+from .._numerics.types import Array, Floats
+from .format import EXACT, INTERPOLATED, Content, Sheet
+from .grid import DIVERGENCES, Tabulated, bilinear, coordinates, dense_index
+from .published import published_path, read_published
+
+
+class Info(TypedDict):
+    name: str
+    version: str
+    digest: str
+    divergences: list[str]
+    max_N: int
+    dense_N: int
+    nodes_per_octave: int
+    extra_points: int
+    worst_slack: dict[str, float]
+    software: dict[str, str]
+    recipe: str
 
 
 class Table:
@@ -52,6 +64,8 @@ class Table:
             return resolve_table(None)
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"path must be a string or a path; got {path!r:.80}")
+        from .reader import read_table
+
         return cls(*read_table(path))
 
     @property
@@ -73,10 +87,10 @@ class Table:
         return self._grid.max_N
 
     @property
-    def divergences(self) -> tuple[str, ...]:
-        return tuple(self._sheets)
+    def divergences(self) -> tuple[Tabulated, ...]:
+        return tuple(name for name in DIVERGENCES if name in self._sheets)
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> Info:
         """Identity, coverage and provenance, as `transbound info --json` prints them."""
         import json  # not at the top, to keep the first answer quick
 
@@ -86,7 +100,9 @@ class Table:
             "version": self.version,
             "digest": self.digest,
             "divergences": list(self.divergences),
-            **self._grid._asdict(),
+            "max_N": self.max_N,
+            "dense_N": self._grid.dense_N,
+            "nodes_per_octave": self._grid.nodes_per_octave,
             "extra_points": max(map(len, self._points.values()), default=0),
             "worst_slack": json.loads(provenance.worst_slack),
             "software": json.loads(provenance.software),
@@ -99,7 +115,7 @@ class Table:
             f"1 <= m <= N <= {self.max_N}, sha256 {self.digest[:12]}>"
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Table], tuple[Content, str]]:
         return type(self), (self._content, self._digest)
 
     def _lookup_one(self, divergence: str, m: int, N: int) -> tuple[float, int]:
@@ -110,7 +126,7 @@ class Table:
                 divergence, np.array([m], float), np.array([N], float)
             )
             return float(values[0]), int(sources[0])
-        if (points := self._points[divergence]) and (key := _point_keys(m, N)) in points:
+        if (points := self._points[divergence]) and (key := complex(N, m)) in points:
             return float(points[key]), EXACT
         if self._grid.dense_N >= N:
             return sheet.dense.item(dense_index(m, N)), EXACT
@@ -183,16 +199,15 @@ class Table:
         return self._cell_of_key.take(bits >> self._low_bits), fraction
 
 
-def _point_keys(m: Any, N: Any) -> Any:
+def _point_keys(m: Array, N: Array) -> Array:
     """Complex numbers sort by their real part first, and hold both integers exactly."""
     return N + 1j * m
 
 
 def _beyond_table(divergence: str, m: Floats, N: Floats) -> tuple[Floats, NDArray[np.uint8]]:
-    values, sources = np.zeros_like(m), np.full(len(m), EXACT, np.uint8)
-    partial = m < N
-    values[partial], sources[partial] = fallback(divergence, m[partial], N[partial])
-    return values, sources
+    from .closed_forms import beyond_table  # not at the top, to keep the first answer quick
+
+    return beyond_table(divergence, m, N)
 
 
 _published: Table | None = None
@@ -204,7 +219,11 @@ def resolve_table(table: Table | None) -> Table:
     if table is None:
         # No lock: two threads may both load it, and a fork cannot inherit a held lock.
         if _published is None:
-            _published = Table.open(published_path())
+            _published = (
+                Table(*published)
+                if (published := read_published())
+                else Table.open(published_path())
+            )
         return _published
     if not isinstance(table, Table):
         raise TypeError(f"table must be None or come from Table.open(path); got {table!r:.80}")

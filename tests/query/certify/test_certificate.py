@@ -10,10 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import transbound_tables as tt
-from transbound_tables._cli.check import read_certificate, recheck
+from transbound_tables._certify.recheck import recheck_gibbs
+from transbound_tables._certify.schema import Record
+from transbound_tables._cli import check
 from transbound_tables._numerics.rounding import format_rounded
 
 GIVEN = {"risk": 0.2, "kl": 5, "m": 250, "N": 500}
+
+
+def recheck(fields, table):
+    return check.recheck(Record(fields), table)
 
 
 def saved(**changes):
@@ -76,7 +82,7 @@ def test_printing_rounds_to_the_safe_side(value):
 )  # fmt: skip
 def test_a_saved_certificate_checks(changes):
     record = saved(**changes)
-    assert recheck(record, None).to_dict() == record
+    assert recheck_gibbs(Record(record), None).to_dict() == record
 
 
 @pytest.mark.parametrize("divergence", ["dstar", "kl", "best"])
@@ -92,7 +98,7 @@ def test_check_accepts_another_machines_last_bit_and_no_unsafe_number(divergence
     ("edit", "message"),
     [
         ({"kl": 6}, "does not follow"),
-        ({"bound": math.nan}, "does not follow"),
+        ({"bound": math.nan}, "malformed"),
         ({"bound": "0.4"}, "malformed"),
         ({"table_digest": "0" * 64}, "give that table with --table"),
         ({"divergence_used": "kl"}, "divergence_used should be 'dstar'"),
@@ -115,8 +121,8 @@ def test_a_saved_ensemble_certificate_checks(second_order, tmp_path):
     )  # fmt: skip
     assert tt.Table.open().digest in str(certificate)
     path.write_text(json.dumps(certificate.to_dict()))
-    record = read_certificate(str(path))
-    assert recheck(record, None).bound == certificate.gibbs_bound
+    assert check.recheck(check.read_certificate(str(path)), None) == ""
+    record = certificate.to_dict()
     for key, value in record.items():
         if key.endswith(("bound", "delta")) and value is not None:
             with pytest.raises(ValueError, match=key):

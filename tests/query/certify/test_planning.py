@@ -8,7 +8,7 @@ import pytest
 
 import transbound_tables as tt
 from definition import is_outside, mp
-from transbound_tables._certify.planning import _Problem
+from transbound_tables._methods.registry import pose
 
 KINDS = [
     {"divergence": divergence, "side": side, "on": on}
@@ -40,14 +40,17 @@ def test_required_m_is_what_a_scan_finds(kind, N):
 @every_kind
 @pytest.mark.parametrize("N", [77_777, 10**9, 10**11])
 def test_no_m_in_a_range_beats_its_optimistic_bound(kind, N):
-    problem = _Problem(0.2, 5.0, N, 0.05, **kind, table=tt.Table.open())
-    breaks = problem.breaks()
+    method, problem = pose(0.2, 5.0, 1, N, 0.05, **kind)
+    search = method.search(problem)
+    breaks = search.breaks()
     first, last = breaks[:-1] + 1, breaks[1:] - 1
     first, last = first[first <= last], last[first <= last]
     for end in (last, np.minimum(first + 2, last)):
         inside = first[:, None] + (end - first)[:, None] * np.arange(9) // 8
-        optimistic = signed(problem.optimistic(first, end), kind)
-        assert (optimistic[:, None] <= signed(problem.bounds(inside), kind)).all()
+        optimistic = signed(search.optimistic(first, end), kind)
+        assert (
+            optimistic[:, None] <= signed(tt.risk_bound(0.2, kl=5, m=inside, N=N, **kind), kind)
+        ).all()
 
 
 def test_required_m_at_a_billion():

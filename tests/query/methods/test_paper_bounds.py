@@ -10,8 +10,10 @@ import pytest
 import convex_oracle as oracle
 import transbound_tables as tt
 from convex_oracle import mp
-from transbound_tables._methods.paper_bounds import INDUCTIVE, TRANSDUCTIVE, log_inductive_kl
+from transbound_tables._methods.paper_bounds import log_inductive_kl
 
+TRANSDUCTIVE = ("corollary7a", "corollary7b", "derbeko")
+INDUCTIVE = ("theorem1", "corollary4a", "corollary4b")
 METHODS = TRANSDUCTIVE + INDUCTIVE
 ENDS = list(itertools.product(("upper", "lower"), ("full", "unlabeled")))
 

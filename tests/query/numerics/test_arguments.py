@@ -83,7 +83,7 @@ def test_the_rounding_of_a_zero_kl_is_zero():
         ({"side": "both"}, "side must .* got 'both'"),
         ({"on": "test"}, "on must .* got 'test'"),
         ({"log_complexity": -1}, "log_complexity must be at least 0; got -1"),
-        ({"log_complexity": 1, "divergence": "best"}, "cannot serve 'best'"),
+        ({"log_complexity": 1, "divergence": "best"}, "cannot go with divergence='best'"),
     ],
 )
 def test_bad_values_are_named(changes, message):

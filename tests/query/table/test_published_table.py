@@ -12,6 +12,7 @@ from conftest import ROOT
 from definition import g, log_T, mp, reference_rows
 from transbound_generator import Recipe, exact_log_complexity
 from transbound_tables._table import published as _published
+from transbound_tables._table.format import content_digest
 
 TABLES = ROOT / "tables"
 both = pytest.mark.parametrize("divergence", ["dstar", "kl"])
@@ -39,10 +40,15 @@ def test_file_matches_its_checksum_and_recipe():
     assert info["recipe"] == Recipe.load(TABLES / "recipe.toml").to_toml()
 
 
-def test_the_known_file_passes_the_full_check_and_no_other_skips_it(tmp_path):
+def test_the_known_file_passes_the_full_check_and_no_other_skips_it(tmp_path, monkeypatch):
     data, copy = (TABLES / "transbound.h5").read_bytes(), tmp_path / "copy.h5"
-    assert _published.is_published_file(data)
+    content, digest = _published.read_published()
+    checked = tt.Table.open(TABLES / "transbound.h5")
+    assert digest == checked.digest == content_digest(content.grid, content.sheets)
+    assert content.provenance == checked._content.provenance
+    monkeypatch.setattr(_published, "published_path", lambda: str(copy))
     copy.write_bytes(data + b"\0")
+    assert _published.read_published() is None
     assert tt.Table.open(copy).digest == _published.DIGEST
     copy.write_bytes(data[:-1000] + bytes([data[-1000] ^ 1]) + data[-999:])
     with pytest.raises(tt.TableError, match="damaged"):

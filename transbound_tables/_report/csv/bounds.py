@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..._certify.certificate import Certificate, certify
-from ..._cli.command import chosen_table
-from ..._numerics.types import Floats
+from ..._numerics.types import Floats, Side
 from ..._table.table import Table
 from .experiments import Batch, Experiments
 from .output import all_or_nothing, as_text, progress
@@ -21,13 +20,13 @@ from .text import CsvError, open_text
 
 _NUMBERS = ("risk", "kl", "m", "N", "delta", "log_complexity")
 _WORDS = ("divergence", "side", "on")
-_ENDS = ("lower", "upper")
+_ENDS: tuple[Side, Side] = ("lower", "upper")
 _ONE = decimal.Decimal(1)
 _DIGITS = 10  # a spreadsheet keeps 15, so saving the file again does not round it
 
 
-def run(options: argparse.Namespace) -> None:
-    table, both_ends = chosen_table(options), options.side == "both"
+def run(options: argparse.Namespace, table: Table | None) -> None:
+    both_ends = options.side == "both"
     results = ("bound", "source", *(_ENDS if both_ends else ()))
     try:
         with open_text(options.csv) as text, all_or_nothing() as write, progress() as report:
@@ -79,7 +78,7 @@ def _output(
     results = np.empty((4 if both_ends else 2, len(risks)), object)
     for (divergence, side, on, _), rows in groups.items():
         group = {name: column[rows] for name, column in values.items()}
-        asked = "lower" if side == "lower" else "upper"
+        asked: Side = "lower" if side == "lower" else "upper"
         for end in _ENDS if both_ends else (asked,):
             certificate = _certify(group, divergence=divergence, side=end, on=on, table=table)
             printed = _printed(certificate, [risks[row] for row in rows])
@@ -90,7 +89,7 @@ def _output(
     return zip(*cells, *results.tolist(), strict=True)
 
 
-def _certify(numbers: dict[str, Floats], *, side: str, **words: Any) -> Certificate:
+def _certify(numbers: dict[str, Floats], *, side: Side, **words: Any) -> Certificate:
     """A certificate for the decimals that were written, and not only for their nearest floats.
 
     A decimal lies between the two neighbours of its nearest float, and the true bound is monotone
@@ -113,7 +112,7 @@ def _certify(numbers: dict[str, Floats], *, side: str, **words: Any) -> Certific
 def _printed(certificate: Certificate, risks: list[str]) -> list[str]:
     rounding = decimal.ROUND_CEILING if certificate.side == "upper" else decimal.ROUND_FLOOR
     context = decimal.Context(_DIGITS, rounding, capitals=0)
-    bounds = list(map(context.create_decimal_from_float, certificate.bound.tolist()))
+    bounds = list(map(context.create_decimal_from_float, np.asarray(certificate.bound).tolist()))
     # With every example labelled the bound is the risk, and 0.3 should come back as 0.3.
     for row in np.flatnonzero(certificate.m == certificate.N):
         bounds[row] = min(max(context.create_decimal(0), context.create_decimal(risks[row])), _ONE)

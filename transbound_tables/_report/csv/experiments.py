@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ..._certify.certificate import CERTIFICATE_SIDES
-from ..._methods.bounds import TABULATED, UNTABULATED, check_complexity
+from ..._methods import registry
 from ..._numerics import arguments
 from ..._table.table import Table
 from .numbers import COUNTS, FRACTIONS, DecimalMark, plain_column, readings
@@ -21,7 +21,11 @@ from .text import CsvError, Text
 _BATCH_BYTES = 2**20
 _BYTES_PER_CELL = 64  # what a Python string costs beyond its characters
 _REQUIRED = ("risk", "kl", "m", "N")
-_CHOICES = {"divergence": TABULATED + UNTABULATED, "side": CERTIFICATE_SIDES, "on": arguments.PARTS}
+_CHOICES: dict[str, Sequence[str]] = {
+    "divergence": registry.names(),
+    "side": CERTIFICATE_SIDES,
+    "on": arguments.PARTS,
+}
 _SYNONYMS = {"d*": "dstar", "unlabelled": "unlabeled"}
 _SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 
@@ -207,7 +211,7 @@ class Experiments:
                     arguments.check_sizes(m, N, on=on)
             if (divergence, log_T is None) not in passed:
                 with self._blaming(line, "divergence", "log_complexity"):
-                    check_complexity(divergence, log_T, self._table)
+                    registry.pose(0, 0, 1, 1, 0.5, divergence, "upper", "full", log_T, self._table)
                 passed.add((divergence, log_T is None))
 
     @contextmanager

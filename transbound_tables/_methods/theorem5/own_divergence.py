@@ -6,12 +6,11 @@ import math
 import numbers
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from .._numerics.arguments import first_index
-from .._numerics.types import Floats
+from ..._numerics.arguments import first_index
+from ..._numerics.types import Floats, Real
 
 # Assumed of a user's D: what it returns is within ERROR * (1 + |D|) of the true value.
 ERROR = 2.0**-48
@@ -27,13 +26,13 @@ _ADVICE = "it must return a number or math.inf, with 0 ln 0 = 0 where q or p is 
 class OwnDivergence:
     """A user's D as a function of arrays, whether or not it takes arrays itself."""
 
-    def __init__(self, function: Callable[[Any, Any], Any]) -> None:
+    def __init__(self, function: Callable[..., object]) -> None:
         self._function = function
         self._takes_arrays = self._agrees_on_arrays()
         self._check_precision()
         self._check_grid()
 
-    def __call__(self, q: Any, p: Any) -> Floats:
+    def __call__(self, q: Real, p: Real) -> Floats:
         q, p = np.broadcast_arrays(q, p)
         shape, q, p = q.shape, q.ravel(), p.ravel()
         with np.errstate(all="ignore"):
@@ -51,9 +50,10 @@ class OwnDivergence:
             values = self._function(q.copy(), p.copy())
         except Exception:
             return None
-        # Any other dtype may have lost digits, as np.vectorize does after a first result of 0.
-        fit = type(values) is np.ndarray and values.shape == q.shape and values.dtype == np.float64
-        return values.copy() if fit else None
+        # Real other dtype may have lost digits, as np.vectorize does after a first result of 0.
+        if type(values) is np.ndarray and values.shape == q.shape and values.dtype == np.float64:
+            return values.copy()
+        return None
 
     def _one_by_one(self, qs: Floats, ps: Floats) -> Floats:
         function, values = self._function, []
@@ -99,7 +99,9 @@ class OwnDivergence:
             check_convex(values[before], values[centre], values[after], q[centre], p[centre])
 
 
-def check_convex(before: Any, value: Any, after: Any, q: Any, p: Any, share: Any = 0.5) -> None:
+def check_convex(
+    before: Floats, value: Floats, after: Floats, q: Real, p: Real, share: Real = 0.5
+) -> None:
     """Refuse a `value` at (q, p), a `share` of the way between two others, above their chord."""
     with np.errstate(all="ignore"):
         chord = (1 - share) * before + share * after
@@ -113,7 +115,7 @@ def check_convex(before: Any, value: Any, after: Any, q: Any, p: Any, share: Any
         )
 
 
-def _as_float(value: Any, q: float, p: float) -> float:
+def _as_float(value: object, q: float, p: float) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     narrow = isinstance(value, np.floating) and value.itemsize < 8

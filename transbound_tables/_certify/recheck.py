@@ -1,0 +1,125 @@
+"""Checking a saved `Certificate`: its schema and shapes first, then its numbers."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+
+import numpy as np
+
+from .._methods.method import Method
+from .._methods.problem import Problem
+from .._methods.registry import names, pose
+from .._numerics import arguments
+from .._numerics.types import Ends, Real, Side
+from .._table.table import Table, resolve_table
+from .certificate import CERTIFICATE_SIDES, Certificate, certificate_of, end_problems
+from .draws import check_draws
+from .schema import Record
+
+# Machines differ in the last bits of a logarithm. Larger differences are not looked into.
+_LAST_BITS = 1e-9
+_CLOSED_FORM_BITS = 2.0**-44  # likewise for ln T outside the table; less than its pad
+_COPIED = ("divergence_used", "source", "table_name", "table_version", "table_digest")
+_SINCE_VERSION_1 = ("method", "details", "expect", "draws", "draws_delta", "trivial")
+
+
+def recheck(saved: Record, table: Table | None) -> str:
+    """Raise unless the saved bounds follow from the saved inputs. Gives what is taken on trust."""
+    return trusted(recheck_gibbs(saved, table))
+
+
+def trusted(certificate: Certificate) -> str:
+    supplied = certificate.log_complexity is not None and certificate.table_digest is None
+    return "ln T is taken as supplied." if supplied else ""
+
+
+def recheck_gibbs(saved: Record, table: Table | None) -> Certificate:
+    """The certificate that the saved inputs give, if the saved one follows from them."""
+    saved.kind(["gibbs"])
+    claims = {key: saved.numbers(key) for key in ("bound", "lower", "upper")}
+    side: Ends = saved.choice("side", CERTIFICATE_SIDES)
+    method, problem = _posed(saved, "lower" if side == "lower" else "upper", table)
+    drawn = saved.numbers("draws", 1, math.inf) if _has(saved, "draws") else None
+    draws = check_draws(drawn, problem)
+    # A small file can hold shapes that broadcast to a huge one, so compare before computing.
+    shape = arguments.common_shape(**problem.numbers(), draws=1 if draws is None else draws)
+    for key, claim in claims.items():
+        if np.shape(claim) != shape:
+            raise saved.malformed(key, f"of shape {shape}, as its inputs are")
+
+    fresh = certificate_of(method, problem, side, draws)
+    _compare_origin(saved, fresh)
+    asked = end_problems(method, problem, side, draws)
+    ends: dict[str, Side] = {"bound": problem.side, "lower": "lower", "upper": "upper"}
+    for key, end in ends.items():
+        claim, bound = np.asarray(claims[key]), np.asarray(getattr(fresh, end))
+        inside = claim < bound if end == "upper" else claim > bound
+        for index in map(tuple, np.argwhere(inside)):
+            close = end in asked and abs(claim[index] - bound[index]) <= _LAST_BITS
+            if not (close and method.confirms(_entry(asked[end], shape, index), claim[index])):
+                raise saved.does_not_follow(key, claim[index], bound[index])
+    if saved.version:
+        for key in _SINCE_VERSION_1:
+            saved.require(key, getattr(dataclasses.replace(fresh, bound=claims["bound"]), key))
+    return fresh
+
+
+def follows(claim: float, method: Method, problem: Problem) -> bool:
+    """Whether `claim` is valid for a problem of scalars, as another machine may have rounded it."""
+    bound = float(method.bound(problem))
+    inside_by = bound - claim if problem.side == "upper" else claim - bound
+    return inside_by <= 0 or (inside_by <= _LAST_BITS and method.confirms(problem, claim))
+
+
+def _has(saved: Record, key: str) -> bool:
+    """Of a field that version 1 added. Ignoring one in an older record could change its meaning."""
+    if not saved.version and key in saved:
+        raise saved.fault(key, "needs a schema_version")
+    return bool(saved.version) and saved[key] is not None
+
+
+def _posed(saved: Record, end: Side, table: Table | None) -> tuple[Method, Problem]:
+    if saved["divergence"] == "custom":
+        raise ValueError("a certificate for your own divergence cannot be checked from a file")
+    supplied = None
+    if saved["table_digest"] is None:
+        table = None
+        if saved["log_complexity"] is not None:
+            supplied = saved.numbers("log_complexity", 0, math.inf)
+    elif saved["table_digest"] != (table := resolve_table(table)).digest:
+        raise ValueError(
+            f"the certificate names the table with digest {saved['table_digest']!s:.80}, but this "
+            f"one has {table.digest}; give that table with --table"
+        )
+    return pose(
+        saved.numbers("risk"), saved.numbers("kl", 0, math.inf),
+        saved.numbers("m", 1, math.inf), saved.numbers("N", 1, math.inf), saved.numbers("delta"),
+        saved.choice("divergence", names()), end, saved.choice("on", arguments.PARTS),
+        supplied, table, saved.numbers("expect", 0, math.inf) if _has(saved, "expect") else None,
+    )  # fmt: skip
+
+
+def _compare_origin(saved: Record, fresh: Certificate) -> None:
+    for key in _COPIED:
+        saved.require(key, getattr(fresh, key))
+    if not saved.version and fresh.method != Certificate.method:
+        raise saved.fault("divergence", "needs a schema_version")
+    if fresh.log_complexity is None:
+        return saved.require("log_complexity", None)
+    log_T = saved.numbers("log_complexity", 0, math.inf)
+    if np.shape(log_T) != np.shape(fresh.log_complexity):
+        raise saved.malformed("log_complexity", f"of shape {np.shape(fresh.log_complexity)}")
+    if not np.allclose(log_T, fresh.log_complexity, 0, _CLOSED_FORM_BITS):
+        raise saved.fault("log_complexity", "is not the one that the table gives")
+
+
+def _entry(problem: Problem, shape: tuple[int, ...], index: tuple[int, ...]) -> Problem:
+    def pick(value: Real) -> float:
+        return float(np.broadcast_to(value, shape)[index])
+
+    return problem._replace(
+        risk=pick(problem.risk), kl=pick(problem.kl), delta=pick(problem.delta),
+        m=int(pick(problem.m)), N=int(pick(problem.N)),
+        log_complexity=None if problem.log_complexity is None else pick(problem.log_complexity),
+    )  # fmt: skip

@@ -1,0 +1,51 @@
+"""`transbound bound`: a certificate, or a bound for each row of a CSV file."""
+
+from __future__ import annotations
+
+import argparse
+
+from .._certify.certificate import CERTIFICATE_SIDES, certify
+from .._report import citation
+from .command import Parser, add_options, chosen_table, note, print_json, whole_number
+
+SUMMARY = "a certificate, or a bound for each row of a CSV file"
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.newer_options = ("--column",)
+    add_options(parser, "risk", "kl", "m", "N", "delta", "divergence", "expect", "on")
+    add_options(parser, "table", "json")
+    parser.add_argument("--side", choices=CERTIFICATE_SIDES, default="upper", help="which end")
+    parser.add_argument("--log-complexity", type=float, metavar="LN_T", help="your own ln T")
+    parser.add_argument(
+        "--draws", type=whole_number, help="the risk is the mean over this many drawn voters"
+    )
+    parser.add_argument("--csv", metavar="FILE", help="one experiment per row; - is standard input")
+    parser.add_argument("--decimal", choices=("point", "comma"), help="the CSV file's decimal mark")
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.csv is not None:
+        from .._report.csv import bounds
+
+        if options.json:
+            raise ValueError("--csv writes CSV, so it cannot go with --json")
+        if options.draws is not None or options.expect is not None:
+            raise ValueError("--csv cannot go with --draws or --expect")
+        bounds.run(options, chosen_table(options))
+        return
+    missing = [f"--{name}" for name in ("risk", "kl", "m", "N") if getattr(options, name) is None]
+    if missing:
+        raise ValueError(f"give {', '.join(missing)}, or --csv FILE")
+    certificate = certify(
+        options.risk, kl=options.kl, m=options.m, N=options.N, delta=options.delta,
+        divergence=options.divergence, side=options.side, on=options.on,
+        log_complexity=options.log_complexity, table=chosen_table(options),
+        expect=options.expect, draws=options.draws,
+    )  # fmt: skip
+    if options.json:
+        print_json(certificate.to_dict())
+        return
+    print(citation.one_line(str(certificate)))
+    if certificate.trivial:
+        note("the bound is trivial: it holds whatever the unlabelled examples are")

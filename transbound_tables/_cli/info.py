@@ -1,0 +1,40 @@
+"""`transbound info`: a table's identity, coverage and recipe."""
+
+from __future__ import annotations
+
+import argparse
+
+from .._numerics.rounding import format_rounded
+from .._report import citation
+from .._table.table import Table
+from .command import add_options, print_json
+
+SUMMARY = "a table's identity, coverage and recipe"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, "table", "json")
+
+
+def run(options: argparse.Namespace) -> None:
+    info = Table.open(options.table).info()
+    if options.json:
+        print_json(info)
+        return
+    slack = (
+        f"{name} {format_rounded(v, up=True, digits=2)}" for name, v in info["worst_slack"].items()
+    )
+    lines = {
+        "name": info["name"],
+        "version": info["version"],
+        "digest": info["digest"],
+        "coverage": f"{', '.join(info['divergences'])} for 1 <= m <= N <= {info['max_N']}",
+        "exact": f"N <= {info['dense_N']}, the grid's nodes, {info['extra_points']} extra points",
+        "worst slack": f"{', '.join(slack)} (nats, measured)",
+        "software": ", ".join(f"{name} {version}" for name, version in info["software"].items()),
+    }
+    for label, text in lines.items():
+        print(f"{label + ':':13}{citation.one_line(text)}")
+    print("recipe:")
+    for line in info["recipe"].splitlines():
+        print(f"    {citation.one_line(line)}")

@@ -1,0 +1,40 @@
+"""A bound is the labelled risk moved by a gap. What the gap may cost, and what is certain."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._numerics.inversion import ARRAY, Operations, move, rooms
+from .._numerics.rounding import NUDGE_UP, UP
+from .._numerics.types import Floats, Part, Real, Side
+
+
+def budget(ops: Operations, kl: Real, log_T: Real, delta: Real) -> Real:
+    """KL + ln T + ln(1/delta), rounded up."""
+    return (ops.maximum(kl, 0.0) + log_T - ops.log(delta)) * UP
+
+
+def clip_gap(ops: Operations, gap: Real, ahead: Real, gamma: Real, on: Part) -> Real:
+    """Carry a gap in R_Z over to the part `on`, and clip it to what is certain. gamma is u / N."""
+    if on == "full":
+        return ops.minimum(gap, ahead * gamma * NUDGE_UP)
+    return ops.minimum(gap / gamma * NUDGE_UP, ahead)
+
+
+def unlabeled_share(m: Real, N: Real) -> Floats:
+    """gamma = (N - m) / N, which is 1 for an infinite N."""
+    return np.where(np.isinf(N), 1.0, (N - m) / N)
+
+
+def certain_limit(q: Real, gamma: Real, side: Side, on: Part) -> Real:
+    """The end that holds whatever the unlabelled examples are, rounded outwards."""
+    return move(ARRAY, q, clip_gap(ARRAY, np.inf, rooms(ARRAY, q, side)[1], gamma, on), side)
+
+
+def half(delta: Real) -> Real:
+    """delta / 2, never rounded up, as a subnormal's half can be."""
+    with np.errstate(under="ignore"):
+        share = np.minimum(delta / 2, delta - delta / 2)
+    if not np.all(share > 0):
+        raise ValueError(f"delta is too small to be split; got {np.min(delta)}")
+    return share if share.ndim else float(share)

@@ -1,0 +1,80 @@
+"""Refusing arguments that NumPy would pair by position although their labels disagree.
+
+pandas and xarray objects are known by their attributes, so that neither library is imported.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .conversion import PLAIN_TYPES, parts
+
+
+class Index(Protocol):
+    """What is used of a pandas index."""
+
+    def equals(self, other: object) -> bool: ...
+    def tolist(self) -> list[object]: ...
+
+
+class Axis(NamedTuple):
+    """The labels of one axis. None stands for what its owner does not have."""
+
+    dimension: Hashable | None = None
+    labels: Index | None = None
+
+
+def axes_of(value: object) -> list[Axis]:
+    """The axes of a pandas or xarray object, in order. Anything else has none."""
+    if isinstance(dims := getattr(value, "dims", None), tuple):
+        indexes: Mapping[Hashable, Index] = getattr(value, "indexes", {})
+        return [Axis(dimension, indexes.get(dimension)) for dimension in dims]
+    axes: Sequence[Index] = getattr(value, "axes", ()) if hasattr(value, "iloc") else ()
+    return [Axis(None, index) for index in axes]
+
+
+def refuse_misaligned(arguments: Mapping[str, object]) -> None:
+    """Compare the axes that broadcasting pairs, also those of the rows of a list."""
+    seen: dict[tuple[int, int], tuple[str, Axis]] = {}
+    for name, value in arguments.items():
+        for part in parts(value, PLAIN_TYPES):
+            owner = name if part is value else f"a row of {name}"
+            for position, axis in enumerate(reversed(axes_of(part))):
+                # The first dimension and the first labels at a position may have different owners.
+                for field in (i for i, known in enumerate(axis) if known is not None):
+                    refuse_different(
+                        *seen.setdefault((position, field), (owner, axis)), owner, axis
+                    )
+
+
+def refuse_different(name: str, axis: Axis, other_name: str, other: Axis) -> None:
+    """Raise if two axes that are paired by position both carry labels, and these disagree."""
+    if None not in (axis.dimension, other.dimension) and axis.dimension != other.dimension:
+        raise ValueError(
+            f"{name} and {other_name} would be paired by position, the dimension "
+            f"{axis.dimension!r} with {other.dimension!r}. Align them first, with "
+            "xarray.broadcast or .transpose, or pass .values to pair them by position"
+        )
+    if axis.labels is None or other.labels is None or axis.labels.equals(other.labels):
+        return
+    ours, theirs = axis.labels.tolist(), other.labels.tolist()
+    pairs = enumerate(zip(ours, theirs, strict=False))
+    differing = next((i for i, (a, b) in pairs if not _same(a, b)), None)
+    if differing is None and len(ours) == len(theirs):
+        return
+    found = f"{len(ours)} labels against {len(theirs)}"
+    if differing is not None:
+        found = f"{ours[differing]!r:.40} against {theirs[differing]!r:.40} at position {differing}"
+    raise ValueError(
+        f"{name} and {other_name} would be paired by position, but their labels disagree: {found}. "
+        "Align them first, with .reindex or .loc (xarray.align), or pass .to_numpy() to pair them "
+        "by position"
+    )
+
+
+def _same(a: object, b: object) -> bool:
+    equal: object = a is b or a == b  # pandas' NA gives NA
+    return isinstance(equal, bool | np.bool_) and bool(equal)
