@@ -170,3 +170,8 @@ def test_the_kl_kernel_is_not_called_past_the_N_of_its_rounding_proof(monkeypatc
     monkeypatch.setitem(tabulated.KERNELS, "kl", lambda m, N: 0.0)
     with pytest.raises(ValueError, match="at most 1e12"):
         exact_log_complexity(5, 10**12 + 1, divergence="kl")
+
+
+def test_lemma_K3_is_nearly_attained_at_a_large_K():
+    total = mp.fsum(definition.kl_terms(1500, 3000, 1500))
+    assert total <= kl.large_K_bound(1500, 3000, 1500) < 1.001 * total

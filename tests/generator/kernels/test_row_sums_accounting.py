@@ -177,3 +177,7 @@ def test_I_is_the_bound_of_its_intervals_even_where_the_search_stops_early(monke
     for halvings in (1, 2, 4):
         monkeypatch.setattr(inductive, "_DEEPEST", halvings)
         assert inductive_log_complexity(1, divergence=lambda q, p: c * (q - p)) >= truth
+
+
+def test_a_row_whose_chord_could_overflow_is_infinite():
+    assert row_sums.log_sums(Geometric(4, 1e301), 0.0, 0)[0] == math.inf

@@ -10,6 +10,7 @@ import convex_oracle as oracle
 import transbound_tables as tt
 from convex_oracle import mp
 from definition import is_outside
+from transbound_tables._certify import draws
 from transbound_tables._methods import gaps, paper_bounds
 from transbound_tables._methods.catalog import dstar, kl, quadratic, triangular, variation
 from transbound_tables._methods.registry import pose
@@ -154,3 +155,16 @@ def test_a_saved_claim_is_confirmed_only_outside_the_root(name):
     while (middle := (inside + outside) / 2) not in (inside, outside):
         inside, outside = (inside, middle) if is_valid(middle) else (middle, outside)
     assert [method.confirms(problem, x) for x in (0.1, inside, outside)] == [False, False, True]
+
+
+def test_a_users_D_is_checked_along_p_at_a_risk_between_the_grids_lines():
+    D = OwnDivergence(lambda q, p: np.where(q == 0.2, -((q - p) ** 2), 0.0))
+    with pytest.raises(ValueError, match="not convex"):
+        convex._own_root(D, one(0.2), one(0.1), "upper")
+
+
+def test_the_budget_for_each_draw_is_rounded_up(monkeypatch):
+    monkeypatch.setattr(draws, "kl_inverse", lambda mean, epsilon, side: epsilon)
+    for delta, _, _, count in CASES:
+        exact = -mp.log(delta) / count
+        assert draws.risk_from_draws(0.5, count, delta, "upper") >= exact * (1 + 8 * EPSILON)

@@ -110,3 +110,14 @@ def test_bisection_stops_only_where_F_is_surely_over_the_budget():
     for budget in (0.55, 0.7, 0.9):
         y = inversion._bisect(SCALAR, lambda ops, y, *_: (y, 0 * y, y), (1.0, 1.0, budget))
         assert Fraction(y) * (1 - 32 * EPSILON) >= Fraction(budget) * (1 + 16 * EPSILON)
+
+
+@pytest.mark.parametrize("proposal", [0.0, 9.0])
+def test_F_is_evaluated_only_where_its_error_is_bounded(proposal):
+    def equation(ops, y, behind, ahead, budget):
+        points.append(float(np.squeeze(y)))
+        return 1 + 0 * y, 1 + 0 * y, proposal
+
+    points = []
+    inversion._solve(SCALAR, equation, proposal, 0.5, 0.5, 0.5, 0.1)
+    assert 2.0**-460 <= min(points) <= max(points) <= 0.5 * (1 - 2.0**-44)
