@@ -3,54 +3,78 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Protocol, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from .._numerics import arguments
+from .._numerics.alignment import axes_of
+from .._numerics.conversion import refuse_masked
+from .._numerics.types import Array
+from .pairing import refuse_misaligned_sample, refuse_row_labels
 
 BLOCK_ROWS = 4096
 MOST_CLASSES = 100_000
 
 _BLOCK_BYTES = 2**20  # as float64 or as given, whichever is wider: fits the processor's cache
 _FEW_CLASSES = 16  # up to here, one comparison for each class is quicker than sorting
+_FRAME_ROWS = 1024  # slicing a data frame costs microseconds for each column, however few the rows
+
+
+class _Sliceable(Protocol):
+    shape: tuple[int, ...]
+
+    def __getitem__(self, rows: slice) -> object: ...
+
+
+class _Frame(Protocol):
+    """pandas has `astype`, and polars `rows`."""
+
+    dtypes: Collection[object]
+
+    def astype(self, dtype: type) -> object: ...
+    def rows(self) -> list[tuple[object, ...]]: ...
 
 
 class Predictions:
     """A matrix of examples by voters that is never copied whole, if it can be sliced."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: object) -> None:
         if hasattr(matrix, "toarray"):
             raise TypeError("predictions must be dense; pass predictions.toarray()")
         if not hasattr(matrix, "shape"):
             matrix = _as_array("predictions", matrix)
-        self.shape = tuple(matrix.shape)
+        self.shape = tuple(cast(_Sliceable, matrix).shape)
         if len(self.shape) != 2 or 0 in self.shape:
             raise ValueError(
                 "predictions must have a row for each of the N examples and a column for each "
                 f"voter; got shape {self.shape}"
             )
-        self._rows = getattr(matrix, "iloc", matrix)
+        self._rows = cast(_Sliceable, getattr(matrix, "iloc", matrix))
+        self._least_rows = _FRAME_ROWS if hasattr(matrix, "columns") else 1
         self.corner = _as_array("predictions", self._rows[:1])[:, :1]
 
-    def blocks(self) -> Iterator[tuple[slice, NDArray[Any]]]:
+    def blocks(self) -> Iterator[tuple[slice, Array]]:
         row_bytes = self.shape[1] * max(self.corner.itemsize, 8)
         step = min(max(_BLOCK_BYTES // row_bytes, 1), BLOCK_ROWS)
-        for start in range(0, self.shape[0], step):
-            rows = slice(start, min(start + step, self.shape[0]))
-            yield rows, _as_array("predictions", self._rows[rows])
+        stride = step * -(-self._least_rows // step)
+        for first in range(0, self.shape[0], stride):
+            read = _as_array("predictions", self._rows[first : min(first + stride, self.shape[0])])
+            for start in range(0, len(read), step):
+                block = read[start : start + step]
+                yield slice(first + start, first + start + len(block)), block
 
 
 class Classes:
     """The distinct values met in an argument. Python's equality, which is exact, compares them."""
 
-    def __init__(self, name: str, dtype: np.dtype[Any]) -> None:
+    def __init__(self, name: str, dtype: DTypeLike) -> None:
         self.name = name
-        self.codes: dict[Any, int] = {}
-        self.values = np.empty(0, dtype)
+        self.codes: dict[object, int] = {}
+        self.values: Array = np.empty(0, dtype)
 
-    def add(self, block: NDArray[Any], first_row: int) -> list[Any]:
+    def add(self, block: Array, first_row: int) -> list[object]:
         """Record the values of `block`, and return those that are new."""
         new = [value for value in self._candidates(block) if value not in self.codes]
         if any(map(_is_missing, new)):
@@ -66,7 +90,7 @@ class Classes:
             raise ValueError(f"{self.name} must hold at most {MOST_CLASSES:,} different classes")
         return new
 
-    def _candidates(self, block: NDArray[Any]) -> Collection[Any]:
+    def _candidates(self, block: Array) -> Collection[object]:
         """Distinct values of `block`, all the new ones among them."""
         if block.dtype == object:
             try:
@@ -82,7 +106,25 @@ class Classes:
         return list(np.unique(block).tolist())
 
 
-def check_labeled(labeled: Any, N: int) -> NDArray[np.intp]:
+def refuse_misaligned_rows(
+    predictions: object, labeled: object, labels: object, *, trained_on: object = None,
+    **per_row: object,
+) -> None:  # fmt: skip
+    """Raise if the arguments, as the user gave them, carry row labels that disagree.
+
+    `predictions` has one or two dimensions. Like it, each of `per_row` covers all N examples.
+    """
+    pool = {"predictions": predictions, **per_row}
+    refuse_row_labels("labeled", labeled, pool)
+    refuse_row_labels("trained_on", trained_on, pool)
+    if any(map(axes_of, (labeled, labels, *pool.values()))):
+        shape = getattr(predictions, "shape", None) or _as_array("predictions", predictions).shape
+        if shape:
+            rows = check_labeled(labeled, shape[0])
+            refuse_misaligned_sample(pool, labeled, labels, rows, shape[0])
+
+
+def check_labeled(labeled: object, N: int) -> NDArray[np.intp]:
     """The labelled rows, in the order of their labels."""
     rows = _as_array("labeled", labeled)
     if rows.ndim != 1 or (rows.dtype == bool and len(rows) != N):
@@ -105,7 +147,7 @@ def check_labeled(labeled: Any, N: int) -> NDArray[np.intp]:
     return rows
 
 
-def check_labels(labels: Any, m: int, N: int) -> NDArray[Any]:
+def check_labels(labels: object, m: int, N: int) -> Array:
     array = _as_array("labels", labels)
     if array.shape != (m,):
         hint = "; pass labels[labeled]" if array.shape == (N,) else ""
@@ -116,7 +158,7 @@ def check_labels(labels: Any, m: int, N: int) -> NDArray[Any]:
     return array
 
 
-def distinct(name: str, values: Any) -> list[Any]:
+def distinct(name: str, values: object) -> list[object]:
     """The classes in a list of them."""
     array = _as_array(name, list(values) if isinstance(values, set | frozenset) else values)
     if array.ndim != 1:
@@ -127,13 +169,13 @@ def distinct(name: str, values: Any) -> list[Any]:
     return list(found.codes)
 
 
-def refuse_strangers(name: str, values: list[Any], classes: set[Any]) -> None:
+def refuse_strangers(name: str, values: list[object], classes: set[object]) -> None:
     for value in values:
         if value not in classes:
             raise ValueError(f"{name} must be among classes, {_listed(classes)}; got {value!r}")
 
 
-def refuse_scores(predicted: list[Any], seen: set[Any]) -> None:
+def refuse_scores(predicted: list[object], seen: set[object]) -> None:
     for value in predicted:
         if isinstance(value, float | np.floating) and value % 1 != 0 and value not in seen:
             raise ValueError(
@@ -142,7 +184,7 @@ def refuse_scores(predicted: list[Any], seen: set[Any]) -> None:
             )
 
 
-def refuse_other_coding(predicted: set[Any], seen: set[Any]) -> None:
+def refuse_other_coding(predicted: set[object], seen: set[object]) -> None:
     """A class can be absent from one side by chance. Strangers on both suggest two codings."""
     if predicted - seen and seen - predicted:
         raise ValueError(
@@ -151,9 +193,12 @@ def refuse_other_coding(predicted: set[Any], seen: set[Any]) -> None:
         )
 
 
-def _as_array(name: str, value: Any) -> NDArray[Any]:
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        raise ValueError(f"{name} has masked entries; drop or fill them first")
+def _as_array(name: str, value: object) -> Array:
+    refuse_masked(name, value)
+    frame = cast(_Frame, value)
+    # polars would cast columns of mixed types to one, which can merge classes or split them.
+    if hasattr(value, "iter_rows") and len(set(frame.dtypes)) > 1:
+        return np.array(frame.rows(), object)
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -166,19 +211,19 @@ def _as_array(name: str, value: Any) -> NDArray[Any]:
     if isinstance(value, list | tuple) and array.dtype.kind in "SU":
         return np.asarray(value, object)
     # It also rounds integers that share a list or a data frame with floats, which can merge them.
-    mixed = isinstance(value, list | tuple) or hasattr(value, "columns")
+    mixed = isinstance(value, list | tuple) or (hasattr(value, "iloc") and array.ndim == 2)
     if mixed and array.dtype.kind == "f" and (np.abs(array, dtype=float) >= 2.0**53).any():
         return np.asarray(
-            value if isinstance(value, list | tuple) else value.astype(object), object
+            value if isinstance(value, list | tuple) else frame.astype(object), object
         )
     return array
 
 
-def _is_missing(value: Any) -> bool:
+def _is_missing(value: object) -> bool:
     same = value == value  # pandas' NA gives NA
     return value is None or not (isinstance(same, bool | np.bool_) and same)
 
 
-def _listed(classes: set[Any]) -> str:
+def _listed(classes: set[object]) -> str:
     names = sorted(map(repr, classes))
     return "{" + ", ".join(names[:6] + ["..."] * (len(names) > 6)) + "}"

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._certify.certificate import Certificate, certificate_of, confidence
-from .._certify.predictions import Predictions, check_labeled, check_labels
+from .._certify.pairing import refuse_misaligned_voters
+from .._certify.predictions import Predictions, check_labeled, check_labels, refuse_misaligned_rows
 from .._certify.schema import SCHEMA_VERSION, Json
 from .._methods.gaps import half
 from .._methods.problem import Divergence, Guess
@@ -176,6 +177,8 @@ def certify_ensemble(
         raise TypeError(f"delta must be one number; got shape {np.shape(problem.delta)}")
     delta = problem.delta
     matrix = Predictions(predictions)
+    refuse_misaligned_rows(predictions, labeled, labels)
+    refuse_misaligned_voters(predictions, posterior=posterior, prior=prior)
     N, voters = matrix.shape
     Q = check_weights("posterior", posterior, matrix.shape)
     P = np.full(voters, 1 / voters) if prior is None else check_weights("prior", prior, (N, voters))

@@ -1,19 +1,19 @@
 """An ensemble's Gibbs risk, joint error and disagreement, each rounded to its safe side.
 
-docs/votes.md, "Rounding of the statistics", has the error bounds.
+docs/proofs/votes.md, "Rounding of the statistics", has the error bounds.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._certify import predictions as checks
 from .._certify.predictions import BLOCK_ROWS, Classes, Predictions
-from .._numerics.types import Floats
+from .._numerics.types import Array, Floats
 
 
 class Statistics(NamedTuple):
@@ -27,9 +27,9 @@ class Statistics(NamedTuple):
 def measure(
     predictions: Predictions,
     rows: NDArray[np.intp],
-    labels: NDArray[Any],
+    labels: Array,
     shares: Floats,
-    classes: Any,
+    classes: object,
     on: str,
 ) -> Statistics:
     """`shares` are the normalised weights of Q, and `labels` belong to `rows`."""
@@ -77,7 +77,7 @@ def measure(
     )
 
 
-def _mistakes(sample: NDArray[Any], truth: NDArray[Any], predicted: Classes) -> NDArray[np.bool_]:
+def _mistakes(sample: Array, truth: Array, predicted: Classes) -> NDArray[np.bool_]:
     """Labels are put in the predictions' own dtype, so that no comparison rounds."""
     codes = np.array([predicted.codes.get(label, -1) for label in truth.tolist()], np.intp)
     mistakes: NDArray[np.bool_] = sample != predicted.values[codes, None]

@@ -270,7 +270,7 @@ GOOD = {
         ({"classes": [0], "labels": [0, 0]}, "predictions must be among classes"),
         ({"classes": 2}, "classes must be a list of classes; got 2"),
         ({"delta": 1.5}, "delta must be strictly between 0 and 1; got 1.5"),
-        ({"divergence": "variation"}, "divergence must be one of"),
+        ({"divergence": "other"}, "divergence must be one of"),
     ],
 )
 def test_bad_values_are_named(changed, message):
