@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from .._certify.text import LATEX_ESCAPES
+from .._certify.text import one_line as one_line
 from .._table import published
 from .._table.table import Table
 
@@ -24,25 +26,6 @@ _PAPER = {
     "year": "2014",
 }
 
-# BibTeX counts braces even behind a backslash, so those get names.
-_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "#$%&_"}
-    | {
-        "\\": r"\textbackslash{}",
-        "{": r"\textbraceleft{}",
-        "}": r"\textbraceright{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\textquotedbl{}",
-        "@": r"{\char64}",
-        "é": r"{\'e}",
-        "ç": r"{\c{c}}",
-    }
-)
-
 
 def bibtex(table: Table) -> str:
     paper = _entry("inproceedings", "begin2014transductive", _PAPER)
@@ -58,11 +41,6 @@ def plain_text(table: Table) -> str:
         f"PMLR {_PAPER['volume']}:{_PAPER['pages'].replace('--', '-')}, {_PAPER['year']}."
     )
     return f"{paper}\n\n{'. '.join(_table_fields(table).values())}."
-
-
-def one_line(text: str) -> str:
-    """A table's text without the control characters that a terminal would act on."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
 def _table_fields(table: Table) -> dict[str, str]:
@@ -81,7 +59,7 @@ def _table_fields(table: Table) -> dict[str, str]:
 def _entry(kind: str, key: str, fields: dict[str, str]) -> str:
     lines = []
     for name, text in fields.items():
-        escaped = text.translate(_ESCAPES)
+        escaped = text.translate(LATEX_ESCAPES)
         # Extra braces keep a title's capitals, and a group's name in one piece.
         protected = name == "title" or text == AUTHORS
         lines.append(f"  {name} = {{{'{' + escaped + '}' if protected else escaped}}},")

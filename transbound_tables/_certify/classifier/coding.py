@@ -1,0 +1,127 @@
+"""Classes and groups as integer codes, and refusing labels that cannot mean what they seem to."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._numerics.types import Array
+from .. import predictions as checks
+from .records import Name
+
+_BLOCK = 2**16
+
+
+class Coded(NamedTuple):
+    """Row i has the name `names[codes[i]]`. The names differ, and some may be unused."""
+
+    codes: Array
+    names: Sequence[Name]
+
+
+def blocks(N: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, N, _BLOCK))
+
+
+def column(name: str, values: object, N: int | None = None) -> Array:
+    array = checks._as_array(name, values)
+    if array.ndim != 1 or not len(array) or N not in (None, len(array)):
+        scores = name == "predictions" and array.ndim == 2 and array.shape[1] > 1
+        raise ValueError(
+            f"{name} must have one entry for each of the {N or 'N'} examples; got shape "
+            f"{array.shape}{'. Pass classes, not scores or probabilities' if scores else ''}"
+        )
+    return array
+
+
+def code_groups(groups: Array) -> Coded:
+    values = _values("groups", groups)
+    return Coded(_codes(groups, values), _names("groups", values, groups))
+
+
+def code_classes(predictions: Array, labels: Array, classes: object) -> tuple[Coded, Array]:
+    """The predictions, and the labels' codes among the same names."""
+    # Scores are named as such before their number can exceed the limit on classes.
+    seen = _values("labels", labels)
+    listed = set() if classes is None else set(_values("classes", classes))
+    checks.refuse_scores(_values("predictions", predictions[:_BLOCK]), listed.union(seen))
+    predicted = _values("predictions", predictions)
+    if classes is None:
+        checks.refuse_scores(predicted, set(seen))
+        _refuse_blanks("predictions", predicted)
+        _refuse_blanks("labels", seen)
+        checks.refuse_other_coding(set(predicted), set(seen))
+        _refuse_respelling(predicted, seen)
+    else:
+        checks.refuse_strangers("predictions", predicted, listed)
+        checks.refuse_strangers("labels", seen, listed)
+    values = list(dict.fromkeys(predicted + seen))
+    names = _names("classes", values, predictions)
+    return Coded(_codes(predictions, values), names), _codes(labels, values)
+
+
+def _values(name: str, array: object) -> list[object]:
+    return checks.distinct(name, array)
+
+
+def _codes(array: Array, values: list[object]) -> Array:
+    """Python's equality matches the values, since NumPy's would round large integers."""
+    code_of = {value: code for code, value in enumerate(values)}.__getitem__
+    codes = np.empty(len(array), np.min_scalar_type(-len(values)))
+    for rows in blocks(len(array)):
+        if array.dtype == object:
+            codes[rows] = list(map(code_of, array[rows].tolist()))
+        else:
+            found, places = np.unique(array[rows], return_inverse=True)
+            codes[rows] = np.array(list(map(code_of, found.tolist())))[places]
+    return codes
+
+
+def _names(what: str, values: list[object], origin: Array) -> list[Name]:
+    """Numbers and text stay as they are. What JSON cannot hold becomes its text."""
+    if origin.dtype.kind == "M":
+        values = list(np.datetime_as_string(np.array(values, origin.dtype), "auto"))
+    names: dict[Name, object] = {}
+    for value in values:
+        plain = value.item() if isinstance(value, np.generic) else value
+        name = plain if is_name(plain) and isinstance(plain, Name) else str(plain)
+        if name in names:
+            raise ValueError(
+                f"{what} must print differently; got {names[name]!r:.80} and {value!r:.80}"
+            )
+        names[name] = value
+    return list(names)
+
+
+def is_name(value: object) -> bool:
+    return type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value))
+
+
+def _refuse_blanks(name: str, values: Collection[object]) -> None:
+    for value in values:
+        if isinstance(value, str | bytes) and _spelling(value) in ("", "nan", "<na>"):
+            raise ValueError(
+                f"{name} must have no missing value; got {value!r}. If it is a class, list all in "
+                "classes="
+            )
+
+
+def _refuse_respelling(predicted: list[object], seen: list[object]) -> None:
+    """One label typed another way would pass for a class that is never predicted."""
+    known, spellings = set(predicted), {_spelling(value): value for value in predicted}
+    for value in seen:
+        if value not in known and _spelling(value) in spellings:
+            raise ValueError(
+                f"labels and predictions must use one coding; the label {value!r:.80} is not the "
+                f"prediction {spellings[_spelling(value)]!r:.80}. If both are classes, list all "
+                "in classes="
+            )
+
+
+def _spelling(value: object) -> str:
+    words = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    words = words.strip().casefold()
+    return {"true": "1", "false": "0"}.get(words, words.removesuffix(".0"))
