@@ -1,70 +1,62 @@
-"""Read Weka's ARFF format, gzipped or not, dense or sparse.
+"""Read Weka's ARFF format with liac-arff, gzipped or not, dense or sparse.
 
-SciPy's reader takes neither sparse rows nor text outside ASCII, and its errors name no line.
+Weka takes any run of commas, tabs and spaces for one separator, and a comment at the end of any
+line. liac-arff does not, so each line reaches it in one plain spelling.
 """
 
 from __future__ import annotations
 
 import codecs
 import gzip
-import math
 import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import arff
 import numpy as np
 from numpy.typing import NDArray
 
 MISSING = "?"
+QUESTION_MARK = "'?'"  # in quotes it is a value like any other, and keeps them
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_BEFORE_COMMENT = re.compile(rf"""(?:{_QUOTED}|[^%])*""")
-_FIELD = re.compile(rf"""\s*((?:(?<![^\s,])(?:{_QUOTED})|[^,])*?)\s*(,|$)""")
-_WORD = re.compile(rf"{_QUOTED}|\S+")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_WORD = re.compile(r"""%.*|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|[^\s,{}%]+""")
 
 
 class Attribute(NamedTuple):
     name: str
-    kind: str  # "numeric", "nominal", "string" or "date"
+    kind: str  # "numeric", "nominal" or "string"; a date is a string
     values: tuple[str, ...] = ()
 
-    def parse(self, field: str) -> float | str:
-        text = _unquote(field)
-        if self.kind != "numeric":
-            if self.kind == "nominal" and text != MISSING and text not in self.values:
-                raise ValueError(f"{text!r} is not a declared value of {self.name!r}")
-            return text
-        try:
-            return math.nan if text == MISSING else float(text)
-        except ValueError:
-            raise ValueError(f"{self.name!r} must be a number or ?; got {text!r}") from None
 
-
-def read_arff(path: Path) -> list[tuple[Attribute, NDArray[Any]]]:
+def read_arff(path: Path) -> list[tuple[Attribute, NDArray[np.float64 | np.str_]]]:
     """Each attribute with its column: floats with NaN, or else strings with "?", where missing."""
-    attributes: list[Attribute] = []
-    rows: list[list[float | str]] = []
-    in_data = False
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", _read_text(path)), 1):
-        if "%" in line and (before := _BEFORE_COMMENT.match(line)):
-            line = before[0]
-        line = line.strip()
-        try:
-            if not line:
-                continue
-            if in_data:
-                rows.append(_row(line, attributes))
-            elif line.lower() == "@data":
-                in_data = True
-            elif not line.lower().startswith("@relation"):
-                attributes.append(_attribute(line))
-        except ValueError as error:
-            raise ValueError(f"{path}, line {number}: {error}") from None
-    if not rows:
+    text, number = _read_text(path), 0
+
+    def plain_lines() -> Iterator[str]:
+        nonlocal number
+        in_data = False
+        for line in re.split(r"\r\n|\r|\n", text):
+            number += 1
+            words = [word for word in _WORD.findall(line) if word[0] != "%"]
+            if words:
+                yield _row(words) if in_data else _declaration(words)
+            in_data = in_data or (len(words) == 1 and words[0].lower() == "@data")
+        if not in_data:
+            raise ValueError("the file has no rows: there is no line @data")
+
+    try:
+        content = arff.load(plain_lines())
+    except arff.BadDataFormat:
+        raise ValueError(f"{path}, line {number}: the values do not fit the attributes") from None
+    except (arff.ArffException, ValueError) as error:
+        cause = re.sub(r",? at line %d\.$", "", getattr(error, "message", str(error)))
+        raise ValueError(f"{path}, line {number}: {cause.replace('%d', str(number))}") from None
+    if not content["data"]:
         raise ValueError(f"{path} has no rows after a line @data")
-    return list(zip(attributes, map(np.array, zip(*rows, strict=True)), strict=True))
+    columns = zip(content["attributes"], zip(*content["data"], strict=True), strict=True)
+    return [_column(name, declared, values) for (name, declared), values in columns]
 
 
 def _read_text(path: Path) -> str:
@@ -82,58 +74,42 @@ def _read_text(path: Path) -> str:
     return text.rstrip("\x1a")  # DOS's end of file
 
 
-def _attribute(line: str) -> Attribute:
-    match = _ATTRIBUTE.fullmatch(line)
-    if not match:
-        raise ValueError(f"expected @relation, @attribute NAME TYPE or @data; got {line!r:.60}")
-    name, declared = _unquote(match[1]), match[2]
-    if declared.startswith("{") and declared.endswith("}"):
-        return Attribute(name, "nominal", tuple(map(_unquote, _fields(declared[1:-1]))))
-    kind = re.split(r"[\s\[]", declared)[0].lower()  # a range or a date format may follow
-    if kind in ("numeric", "real", "integer"):
-        return Attribute(name, "numeric")
-    if kind in ("string", "date"):
-        return Attribute(name, kind)
-    raise ValueError(
-        f"the type of {name!r} must be numeric, real, integer, string, date or {{a, b, ...}}; "
-        f"got {declared!r:.60}"
-    )
+def _declaration(words: list[str]) -> str:
+    match [words[0].lower(), *words[1:]]:
+        case ["@relation", *_]:
+            return "@relation unused"
+        case ["@data"]:
+            return "@data"
+        case ["@attribute", name, "{", *values, "}"]:
+            return f"@attribute {name} {{{','.join(values)}}}"
+        case ["@attribute", name, kind, *_]:  # a range or a date format may follow
+            kind = kind.lower().partition("[")[0]
+            # liac-arff knows no dates, and would cut the fraction off an integer.
+            kind = {"date": "string", "integer": "numeric"}.get(kind, kind)
+            return f"@attribute {name} {kind}"
+    raise ValueError(f"expected @relation, @attribute NAME TYPE or @data; got {words[0]!r:.60}")
 
 
-def _row(line: str, attributes: list[Attribute]) -> list[float | str]:
-    if re.search(r"[,\s]\s*\{[^{}]*\}$", line):
+def _row(words: list[str]) -> str:
+    if "{" in words[1:]:
         raise ValueError("rows with weights are not supported: the bounds count each example once")
-    if line.startswith("{") and line.endswith("}"):
-        fields = _expand(line[1:-1], attributes)
-    else:
-        fields = _fields(line)
-    if len(fields) != len(attributes):
-        raise ValueError(f"expected {len(attributes)} values; got {len(fields)}")
-    return [attribute.parse(field) for attribute, field in zip(attributes, fields, strict=True)]
+    if (words[0], words[-1]) != ("{", "}"):
+        return ",".join(words)
+    if len(words) % 2 or not all(index.isdigit() for index in words[1:-1:2]):
+        raise ValueError("a sparse row must hold pairs of an index and a value")
+    return "{" + ",".join(map(" ".join, zip(words[1:-1:2], words[2:-1:2], strict=True))) + "}"
 
 
-def _expand(sparse: str, attributes: list[Attribute]) -> list[str]:
-    """An entry left out is 0, or the first declared value."""
-    fields = [attribute.values[0] if attribute.values else "0" for attribute in attributes]
-    for entry in _fields(sparse, blanks_separate=False) if sparse.strip() else []:
-        match = re.fullmatch(r"(\d+)\s+(.+)", entry)
-        if not match or int(match[1]) >= len(fields):
-            raise ValueError(f"expected an index below {len(fields)} and a value; got {entry!r}")
-        fields[int(match[1])] = match[2]
-    return fields
+def _column(
+    name: str, declared: str | list[str | None], values: tuple[float | str | None, ...]
+) -> tuple[Attribute, NDArray[np.float64 | np.str_]]:
+    if declared in ("NUMERIC", "REAL"):
+        return Attribute(name, "numeric"), np.array(values, np.float64)
+    column = np.array([_text(value) for value in values])
+    if declared == "STRING":
+        return Attribute(name, "string"), column
+    return Attribute(name, "nominal", tuple(map(_text, declared))), column
 
 
-def _fields(text: str, *, blanks_separate: bool = True) -> list[str]:
-    """Split at commas outside quotes. Failing that, at tabs and spaces, as Weka does."""
-    fields = []
-    for match in _FIELD.finditer(text):
-        fields.append(match[1])
-        if not match[2]:
-            break
-    return _WORD.findall(text) if len(fields) == 1 and blanks_separate else fields
-
-
-def _unquote(field: str) -> str:
-    if len(field) > 1 and field[0] == field[-1] and field[0] in "'\"":
-        return re.sub(r"\\(.)", r"\1", field[1:-1])
-    return field
+def _text(value: float | str | None) -> str:
+    return {None: MISSING, MISSING: QUESTION_MARK}.get(value, str(value))

@@ -66,6 +66,9 @@ SPELLINGS = {
     "spaces": ARFF.replace(",yes", " , yes ").replace("{no", "{ no").encode(),
     "no space before values": ARFF.replace("class {", "class{").encode(),
     "tabs": ARFF.replace("?,'Rio, RJ',no", "?\t'Rio, RJ'\tno").encode(),
+    "tabs in the header": ARFF.replace("@attribute ", "@attribute\t").encode(),
+    "trailing commas": ARFF.replace(",no\n", ",no,\n").replace("yes}", "yes,}").encode(),
+    "integer": ARFF.replace("numeric", "integer").encode(),
     "comments": ARFF.replace(",no\n", ",no % it's 5%\n\n%\n").encode(),
     "sparse": ARFF.replace("1.5,Sète,yes", "{0 1.5, 2 yes}")
     .replace("?,'Rio, RJ',no", "{0 ?,1 'Rio, RJ'}")
@@ -84,15 +87,29 @@ def test_each_spelling_of_arff_reads_the_same(example, tmp_path, spelling):
     assert columns[2].tolist() == ["yes", "no", "no"]
 
 
+def test_quotes_keep_a_question_mark_apart_from_a_missing_value_and_hold_escapes(example, tmp_path):
+    (tmp_path / "a.arff").write_text(
+        "@relation r\n@attribute day date 'yyyy-MM-dd'\n"
+        "@attribute a {'?','x\\ty',xty,'5%'}\n@data\n"
+        "2014-04-22,'?'\n?,?\n?,'x\\ty'\n?,xty\n?,'5%'\n"
+    )
+    (_, days), (_, column) = example("arff_reader").read_arff(tmp_path / "a.arff")
+    assert days.tolist() == ["2014-04-22", "?", "?", "?", "?"]
+    assert column.tolist() == ["'?'", "?", "x\ty", "xty", "5%"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("1.5,", "1,5,", "line 7: expected 3 values; got 4"),
-        ("1.5,", "big,", "line 7: 'size' must be a number or \\?; got 'big'"),
-        (",yes\n", ",Yes\n", "line 7: 'Yes' is not a declared value of 'class'"),
+        ("1.5,", "1,5,", "line 7: the values do not fit the attributes"),
+        (",yes\n", ",\n", "line 7: the values do not fit the attributes"),
+        ("1.5,", "big,", "line 7: Invalid numerical value$"),
+        ("1.5,", "'?',", "line 7: Invalid numerical value$"),
+        (",yes\n", ",Yes\n", "line 7: Data value Yes not found in nominal declaration$"),
         (",yes\n", ",yes,{2}\n", "line 7: rows with weights are not supported"),
-        ("0,?,no", "{3 1}", "line 9: expected an index below 3"),
-        ("numeric", "relational", "line 3: the type of 'size' must be"),
+        ("0,?,no", "{3 1}", "line 9: the values do not fit the attributes"),
+        ("0,?,no", "{0 1, 2}", "line 9: a sparse row must hold pairs"),
+        ("numeric", "relational", "line 3: Bad @ATTRIBUTE type$"),
         ("@data\n", "", "line 6: expected @relation, @attribute NAME TYPE or @data"),
         (ARFF, "", "has no rows"),
     ],
