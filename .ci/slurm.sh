@@ -1,4 +1,4 @@
-# A real Slurm of one node, on loopback, for tests/test_slurm.py. From bash:
+# A real Slurm of one node, on loopback, for tests/generator/run/test_slurm.py. From bash:
 #
 #     source .ci/slurm.sh
 #     trap stop_slurm EXIT

@@ -99,8 +99,8 @@ def _replay(seconds: Sequence[float], workers: int, seconds_per_block: float) ->
 
 
 def _build(*arguments: str) -> dict[str, float]:
-    cold = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
     with tempfile.TemporaryDirectory() as folder:
+        cold = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/compiled"}
         command = [sys.executable, "-c", _MEASURED_COMMAND, "build", "--quiet", "--keep-shards"]
         started = time.perf_counter()
         printed = subprocess.check_output([*command, f"--out={folder}/t.h5", *arguments], env=cold)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -16,7 +18,7 @@ from scipy.stats import hypergeom
 
 from transbound_generator import exact_log_complexity
 
-from .timing import Result, at_most, faster, times
+from .timing import Result, at_most, duration, faster, times
 
 _BETAS = (0.9, 0.5, 0.1, 0.03, 0.01, 0.001, 0.0001)
 # From one labelled example of 1e4, to one unlabelled.
@@ -52,7 +54,19 @@ def worst_tenfold(divergence: str, beta: float) -> tuple[float, float]:
     return after, before
 
 
+def second_process() -> Result:
+    """The whole process, imports included, once a first one has compiled the kernel."""
+    code = "from transbound_generator import exact_log_complexity as exact; exact(250, 500)"
+    with tempfile.TemporaryDirectory() as folder:
+        env = os.environ | {"NUMBA_CACHE_DIR": folder}
+        run = partial(subprocess.check_call, [sys.executable, "-c", code], env=env)
+        (first,), (second,) = times(run, rounds=1), times(run, rounds=5)
+    measured = f"{duration(second)} ({duration(first)} in the first)"
+    return Result("exact T at (250, 500), a second process", measured, "1.5 s", second <= 1.5)
+
+
 def results() -> Iterator[Result]:
+    yield second_process()
     for name in ("dstar", "kl"):
         exact = partial(exact_log_complexity, divergence=name)
         started = time.perf_counter()
@@ -65,7 +79,7 @@ def results() -> Iterator[Result]:
 
         # kl is flattest where its best K leaves N/2, near m = 2.4 sqrt(N), and changes its method
         # just above m = N/32.
-        ms = [*np.geomspace(1, 10**9 - 1, 100).astype(int), *range(70_000, 80_000, 250)]
+        ms = [*np.geomspace(1, 10**9 - 1, 100).astype(np.int64), *range(70_000, 80_000, 250)]
         ms.append(10**9 // 32 + 1)
         seconds, m = max((times(partial(exact, m, 10**9), rounds=3)[0], m) for m in ms)
         yield faster(f"exact T at N = 1e9, worst m ({m:,}), `{name}`", seconds, baseline, 1)

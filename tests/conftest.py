@@ -10,5 +10,5 @@ ROOT = Path(__file__).resolve().parent.parent
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Spares each of the many processes that the tests start from compiling the kernels.
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache"))
+# Keeps compiled kernels out of the user's own cache folder, here and in the processes we start.
+os.environ["NUMBA_CACHE_DIR"] = os.environ.get("NUMBA_CACHE_DIR") or str(ROOT / ".numba_cache")

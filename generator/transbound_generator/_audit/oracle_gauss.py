@@ -9,12 +9,14 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar, cast
 
 import flint
 import numpy as np
 
 from .oracle_terms import Enclosure, Floats, enclose_log, g, g_ball
+
+Value = TypeVar("Value", Floats, flint.arb)
 
 _FLOAT_ORDER = 9
 _FLOAT_ERROR = 2.0**-44
@@ -36,7 +38,7 @@ def enclose_dstar(m: int, N: int) -> Enclosure:
     return enclose_log(low * (1 - _FLOAT_ERROR), high * (1 + _FLOAT_ERROR))
 
 
-def dstar_ball(m: int, N: int) -> Any:
+def dstar_ball(m: int, N: int) -> flint.arb:
     """A ball that holds T. It shrinks as the working precision rises."""
     s, l = sorted((m, N - m))
     order = flint.ctx.prec // 8
@@ -59,7 +61,7 @@ def _halves(s: int) -> tuple[tuple[int, bool], ...]:
     return (s // 2 + 1, False), (s - s // 2, True)
 
 
-def _term(g: Callable[[Any], Any], x: Any, s: int, l: int, mirrored: bool) -> Any:
+def _term(g: Callable[[Value], Value], x: Value, s: int, l: int, mirrored: bool) -> Value:
     if mirrored:
         return g(s - x) ** 2 * g(x) * g((l - s) + x)
     return g(x) ** 2 * g(s - x) * g(l - x)
@@ -81,7 +83,7 @@ def _longest_plain_block(order: int) -> int:
 
 
 @functools.cache
-def _rule(size: int, order: int, lobatto: bool, bits: int) -> list[tuple[Any, Any]]:
+def _rule(size: int, order: int, lobatto: bool, bits: int) -> list[tuple[flint.arb, flint.arb]]:
     """Nodes and weights, as balls, that sum polynomials below degree 2 order over range(size)."""
     if size <= _longest_plain_block(order):
         return [(flint.arb(x), flint.arb(1)) for x in range(size)]
@@ -97,7 +99,7 @@ def _rule(size: int, order: int, lobatto: bool, bits: int) -> list[tuple[Any, An
         norms.append(norms[-1] * b)
     christoffel = sum(p * p / norm for p, norm in zip(polynomials, norms, strict=False))
     with flint.ctx.workprec(2 * bits):
-        roots: Any = polynomials[-1].numer().complex_roots()
+        roots = cast("list[tuple[flint.acb, int]]", polynomials[-1].numer().complex_roots())
         nodes = [root.real for root, _multiplicity in roots]
         return [(x, 1 / flint.arb_poly(christoffel)(x)) for x in nodes]
 

@@ -6,7 +6,8 @@ import functools
 
 import numpy as np
 
-from .oracle_terms import Floats, enclose_log, g, jit, jit_in_any_order
+from .compiling import jit, jit_in_any_order
+from .oracle_terms import Floats, enclose_log, g
 
 _NEGLIGIBLE = 2.0**-84  # dropping these also keeps slow subnormal numbers out
 _TOGETHER = 16  # values of K that share each row of alpha while it is in the cache
@@ -15,7 +16,7 @@ _TOGETHER = 16  # values of K that share each row of alpha while it is in the ca
 def enclose_row(divergence: str, N: int) -> tuple[Floats, Floats]:
     """Lower and upper bounds on ln T for m = 1..N."""
     alpha = _alpha_table(-(-N // 500) * 500)
-    T = _dstar_row(alpha, N) if divergence == "dstar" else _kl_row(alpha, N)
+    T = {"dstar": _dstar_row, "kl": _kl_row}[divergence](alpha, N)
     error = (4 * N + 256) * 2.0**-53
     low, high = enclose_log(T[1:] * (1 - error), T[1:] * (1 + error))
     low[-1] = high[-1] = 0.0  # at m = N, each S_K is one term with probability 1 and D = 0

@@ -10,7 +10,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .oracle_terms import SMALL_G, Floats, jit
+from .compiling import jit
+from .oracle_terms import SMALL_G, Floats
 
 _EVERY_K_TO = 64
 _SCAN_RATIO = 1.2

@@ -1,24 +1,24 @@
 """The terms of S_K in floating point, for the audit. docs/verify.md derives the error bounds.
 
-Like every `_oracle` module, this shares no code with the kernels that it checks. Letters are the
+Like every `oracle` module, this shares no code with the kernels that it checks. Letters are the
 paper's: a + b = m, c + d = u, a + c = K and b + d = L = N - K.
 """
 
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import flint
-import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Enclosure = tuple[float, float]
-Function = TypeVar("Function", bound=Callable[..., Any])
+Real = TypeVar("Real", float, Floats)
+
+# Both exponents hold m kl(a/m, K/N). Does this one also hold u kl(c/u, K/N)?
+COUNTS_UNLABELLED = {"dstar": True, "kl": False}
 
 _SERIES_FROM = 16
 _TERM_ERROR = 2.0**-41  # relative, per unit of 1 + deviance
@@ -28,18 +28,7 @@ _RUN = 1024  # the most terms that are added in plain floating point
 _PIECE = 2**12  # the most terms in memory
 
 
-def jit(function: Function, **options: Any) -> Function:
-    """Compile; numba's disk cache races on NFS, so it is used only on request."""
-    cache = bool(os.environ.get("NUMBA_CACHE_DIR"))
-    return cast(Function, numba.njit(cache=cache, error_model="numpy", **options)(function))
-
-
-def jit_in_any_order(function: Function) -> Function:
-    """For sums of positive products, whose error bound holds if they are reordered or fused."""
-    return jit(function, fastmath={"reassoc", "contract"})
-
-
-def g_ball(x: Any) -> Any:
+def g_ball(x: int | flint.arb) -> flint.arb:
     """x^x e^-x / x!, in ball arithmetic."""
     x = flint.arb(x)
     return flint.arb(1) if x == 0 else (x * x.log() - x - (x + 1).lgamma()).exp()
@@ -49,7 +38,7 @@ with flint.ctx.workprec(128):
     SMALL_G = np.array([float(g_ball(n)) for n in range(_SERIES_FROM)])
 
 
-def g(x: Any) -> Floats:
+def g(x: ArrayLike) -> Floats:
     """x^x e^-x / x! within 16 roundings. An x below 16 must be whole."""
     x = np.asarray(x, np.float64)
     r = 1 / np.maximum(x, _SERIES_FROM)
@@ -71,13 +60,13 @@ def _deviance(count: Floats, mean: float, excess: Floats) -> Floats:
     return np.where(vv < 64.0**-2, near, far)
 
 
-def _terms(divergence: str, m: int, N: int, K: int, a: Floats) -> tuple[Floats, Any]:
+def _terms(divergence: str, m: int, N: int, K: int, a: Floats) -> tuple[Floats, Floats | float]:
     """These terms of S_K, and the deviance u kl(c/u, K/N) by which kl falls short of dstar."""
     u, L = N - m, N - K
     c = K - a
     g_N, g_m, g_u, g_K, g_L = g([N, m, u, K, L])
     values = g([a, m - a, c, u - c]).prod(axis=0) * (g_N / (g_m * g_u * g_K * g_L))
-    if divergence == "dstar":
+    if COUNTS_UNLABELLED[divergence]:
         return values, 0.0
     centre, remainder = divmod(m * K, N)  # in Python's integers: m K does not fit 64 bits
     excess = (centre - a) + remainder / N  # c - u K / N
@@ -100,7 +89,7 @@ def kl_window(m: int, N: int, K: int, exponent: float) -> range:
 def enclose_sum(divergence: str, m: int, N: int, K: int) -> Enclosure:
     """Bounds on ln S_K, term by term, for 0 < m < N and 0 < K < N."""
     span = support(m, N, K)
-    if divergence == "kl":
+    if not COUNTS_UNLABELLED[divergence]:
         span = kl_window(m, N, K, math.log(2 * (N + 1) / _TAIL))
     sums: list[float] = []
     error = _TAIL
@@ -113,5 +102,5 @@ def enclose_sum(divergence: str, m: int, N: int, K: int) -> Enclosure:
     return enclose_log(total - error, total + error)
 
 
-def enclose_log(low: Any, high: Any) -> tuple[Any, Any]:
+def enclose_log(low: Real, high: Real) -> tuple[Real, Real]:
     return np.log(low) - _LOG_ERROR, np.log(high) + _LOG_ERROR

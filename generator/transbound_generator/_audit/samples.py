@@ -14,6 +14,7 @@ from transbound_tables._doorway import Grid, sizes
 Point = tuple[int, int]
 
 _AIMS = ("corner", "beside a corner", "centre", "ridge", "corner", "inside", "end", "centre")
+_SYMMETRIC = {"dstar": True, "kl": False}  # whether one cell serves both m and N - m
 _TRIES = 20  # draws per sample asked for; a small table has too few points to go on for ever
 
 
@@ -46,7 +47,7 @@ def _draws(grid: Grid, divergence: str, above_N: int, rng: random.Random) -> Ite
         else:
             x, y = (_coordinate(aim, axis[i], axis[i + 1], rng) for i in next(tours[aim]))
             m, N = sizes(divergence, x, y)
-            yield (rng.choice((m, N - m)) if divergence == "dstar" else m), N
+            yield (rng.choice((m, N - m)) if _SYMMETRIC[divergence] else m), N
 
 
 def _coordinate(aim: str, low: int, high: int, rng: random.Random) -> int:

@@ -6,20 +6,22 @@ import dataclasses
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import transbound_tables as tt
+from transbound_tables._doorway import Integers
 
-from .._run.progress import duration
+from .._support.progress import Meter, duration
+from .._support.sizes import LARGEST_EXACT_N, power_of_ten
 from .oracle import enclose_point, settle
 from .oracle_rows import enclose_row
 from .oracle_terms import Floats
@@ -53,7 +55,7 @@ class Findings:
     greatest: Slack | None = None
     worst_below_truth: list[Slack] = dataclasses.field(default_factory=list)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return vars(self) | {
             "least": self.least and self.least._asdict(),
             "greatest": self.greatest and self.greatest._asdict(),
@@ -82,14 +84,13 @@ def audit(
         task for name in table.divergences for task in _plan(table, name, all_N, samples, seed)
     ]
     findings: dict[tuple[str, str], Findings] = {}
-    with (
-        closing(_Progress(sum(task.cost() for task in tasks), progress)) as meter,
-        closing(_enclosures(tasks, workers)) as enclosures,
-    ):
+    total, done, started = sum(task.cost() for task in tasks), 0.0, time.monotonic()
+    with closing(Meter(progress)) as meter, closing(_enclosures(tasks, workers)) as enclosures:
         for task, (low, high) in zip(tasks, enclosures, strict=True):
             key = task.divergence, task.part
             _judge(table, task, low, high, findings.setdefault(key, Findings(*key)))
-            meter.advance(task)
+            done += task.cost()
+            meter.show(_status(task, done / total, time.monotonic() - started), done / total)
     return list(findings.values())
 
 
@@ -101,6 +102,12 @@ def _plan(table: tt.Table, divergence: str, all_N: int, samples: int, seed: int)
         EXTRA_POINTS: [(m, N) for m, N in sheets[divergence].points.tolist()],
         SAMPLES: sample_points(grid, divergence, all_N, samples, seed),
     }.items():
+        for m, N in points:
+            if m < N > (largest := LARGEST_EXACT_N[divergence]):
+                raise ValueError(
+                    f"{divergence} can be audited only for N <= {power_of_ten(largest)}; "
+                    f"got m = {m}, N = {N}"
+                )
         for start in range(0, len(points), _POINTS_PER_TASK):
             yield _Task(divergence, part, 0, points[start : start + _POINTS_PER_TASK])
 
@@ -149,7 +156,7 @@ def _judge(table: tt.Table, task: _Task, low: Floats, high: Floats, findings: Fi
         slacks[i] = settle(float(values[i]), task.divergence, m, N, every_K=bool(task.row_N))
         findings.settled_in_balls += 1
 
-    def at(i: Any) -> Slack:
+    def at(i: int | np.intp) -> Slack:
         return Slack(float(slacks[i]), int(ms[i]), int(Ns[i]), float(values[i]))
 
     below = np.flatnonzero(~(slacks >= 0))
@@ -164,42 +171,24 @@ def _judge(table: tt.Table, task: _Task, low: Floats, high: Floats, findings: Fi
         findings.greatest = max(greatest, findings.greatest or greatest)
 
 
-def _answers(table: tt.Table, task: _Task) -> tuple[Any, Any, Floats]:
+def _answers(table: tt.Table, task: _Task) -> tuple[Integers, Integers, Floats]:
     """What users get. At single points, the lower of the answers to a scalar and to an array."""
 
-    def ask(m: Any, N: Any) -> Any:
-        return tt.lookup(m, N, divergence=task.divergence, table=table).log_complexity
+    def ask(m: ArrayLike, N: ArrayLike) -> Floats:
+        return np.asarray(tt.lookup(m, N, divergence=task.divergence, table=table).log_complexity)
 
     if task.row_N:
-        ms, Ns = np.broadcast_arrays(np.arange(1, task.row_N + 1), task.row_N)
+        ms = np.arange(1, task.row_N + 1, dtype=np.int64)
+        Ns = np.full_like(ms, task.row_N)
         return ms, Ns, ask(ms, Ns)
-    ms, Ns = np.array(task.points).T
+    ms, Ns = np.array(task.points, np.int64).T
     return ms, Ns, np.minimum(ask(ms, Ns), [ask(m, N) for m, N in task.points])
 
 
-class _Progress:
-    """One line that is redrawn on a terminal; elsewhere a line now and then, as suits a log."""
-
-    def __init__(self, total: float, shown: bool) -> None:
-        self._total, self._done, self._shown = total, 0.0, shown
-        self._terminal = shown and sys.stderr.isatty()
-        self._started = self._next_line = time.monotonic()
-
-    def advance(self, task: _Task) -> None:
-        self._done += task.cost()
-        now = time.monotonic()
-        if not self._shown or now < self._next_line:
-            return
-        elapsed, share = now - self._started, self._done / self._total
-        self._next_line = now + (0.2 if self._terminal else min(2 + elapsed / 10, 60))
-        line = f"{share:4.0%}  {task.divergence}, {task.part}"
-        if task.row_N:
-            line += f" at N = {task.row_N}"
-        if share > 0.02:
-            line += f", about {duration(elapsed * (1 - share) / share)} remaining"
-        print(f"\r{line}\x1b[K" if self._terminal else f"{line}\n", end="", file=sys.stderr)
-        sys.stderr.flush()
-
-    def close(self) -> None:
-        if self._terminal:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+def _status(task: _Task, share: float, elapsed: float) -> str:
+    status = f"{task.divergence}, {task.part}"
+    if task.row_N:
+        status += f" at N = {task.row_N}"
+    if share > 0.02:
+        status += f", about {duration(elapsed * (1 - share) / share)} remaining"
+    return status

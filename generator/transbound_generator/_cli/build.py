@@ -75,7 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("Slurm (defaults follow Dask's jobqueue.yaml)").add_argument
     add("--interface", metavar="NAME", help="listen on this network, such as ib0, not on loopback")
     add("--slurm-cores", type=whole_number, metavar="C", help="workers in each job (default: 1)")
-    add("--slurm-memory", metavar="SIZE", help="for each job (default: 1GiB a core)")
+    add("--slurm-memory", metavar="SIZE", help="for each job, as 4G or in MB (default: 1G a core)")
     add("--slurm-walltime", metavar="HH:MM:SS", help="a job that ends is replaced")
     add("--slurm-partition", metavar="NAME")
     add("--slurm-account", metavar="NAME")
@@ -143,9 +143,9 @@ def _recipe(options: argparse.Namespace) -> Recipe:
 
 
 def _estimate(recipe: Recipe, block_seconds: float | None) -> str:
-    from .._run.progress import duration
     from .._store.blocks import Plan
     from .._store.costs import file_bytes
+    from .._support.progress import duration
 
     plan = Plan(recipe, block_seconds)
     return (
@@ -164,9 +164,12 @@ def _size(count: float) -> str:
 
 def _cluster(options: argparse.Namespace) -> OpenCluster:
     if options.slurm is not None:
-        from .._run.slurm import Jobs, slurm_cluster
+        with needs_extra("slurm"):
+            from .._run.slurm import slurm_cluster
+            from .._run.slurm_job import Jobs, sbatch_arguments
 
         jobs = Jobs(options.slurm, *(getattr(options, key) for key in _SLURM_OPTIONS))
+        sbatch_arguments(jobs)  # so that a bad one is refused before anything starts
         return lambda blocks: slurm_cluster(jobs)
     file, address = options.scheduler_file, options.scheduler
     if file is None and address is None:
@@ -174,13 +177,13 @@ def _cluster(options: argparse.Namespace) -> OpenCluster:
 
         return lambda blocks: local_cluster(options.workers, blocks)
     with needs_extra("generator"):
-        from .._run import schedulers as _schedulers
+        from .._run import schedulers
 
     if address is not None and (":" not in address or os.path.isfile(address)):
         file = address
-    security = _schedulers.client_security(*(getattr(options, key) for key in _TLS_OPTIONS))
-    return lambda blocks: _schedulers.running_scheduler(
-        address if file is None else _schedulers.address_in(file, options.timeout),
+    security = schedulers.client_security(*(getattr(options, key) for key in _TLS_OPTIONS))
+    return lambda blocks: schedulers.running_scheduler(
+        address if file is None else schedulers.address_in(file, options.timeout),
         security,
         options.timeout,
     )

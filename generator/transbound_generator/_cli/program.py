@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from transbound_tables import __version__
 from transbound_tables._doorway import Parser
 
-from . import build as _build_command
-from . import compare as _compare_command
-from . import verify as _verify_command
+from . import build, compare, verify
 
 _COMMANDS = {
-    "build": (_build_command, "compute a table, on this machine or on a cluster"),
-    "verify": (_verify_command, "check a table against exact values, or against another table"),
-    "compare": (_compare_command, "every bound of the paper, computing what no table holds"),
+    "build": (build, "compute a table, on this machine or on a cluster"),
+    "verify": (verify, "check a table against exact values, or against another table"),
+    "compare": (compare, "every bound of the paper, computing what no table holds"),
 }
 
 

@@ -6,10 +6,14 @@ import argparse
 import json
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from transbound_tables import Table
 from transbound_tables._doorway import add_options, needs_extra, whole_number
+
+if TYPE_CHECKING:
+    from .._audit.agreement import Agreement
+    from .._audit.verify import Findings, Slack
 
 _LIMITS = {"all_N": (0, 5000), "samples": (0, 10**7), "workers": (1, 1024)}
 # Two machines may round a margin to neighbouring multiples of 2^-20; exact values differ by 1e-9.
@@ -31,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OTHER",
         nargs="?",
         const=True,
-        help="also compare with a table of the same recipe (default: the published one)",
+        help="also compare with another table, where they overlap (default: the published one)",
     )
     parser.add_argument(
         "--tolerance",
@@ -54,19 +58,30 @@ def run(options: argparse.Namespace) -> int:
     findings = audit(table, **settings, workers=options.workers, progress=not options.quiet)
     if not findings and comparison is None:
         raise ValueError("nothing was checked: raise --all-N or --samples, or give --against")
+    all_N = min(options.all_N, table.max_N)
+    checked = sum(part.checked for part in findings)
     below_truth = sum(part.below_truth for part in findings)
-    report = {
-        "table": {"name": table.name, "version": table.version, "digest": table.digest},
-        **settings,
-        "all_N": min(options.all_N, table.max_N),
-        "findings": [part.to_dict() for part in findings],
-        "checked": sum(part.checked for part in findings),
-        "below_truth": below_truth,
-        "comparison": comparison,
-        "passed": not below_truth and (comparison is None or comparison["agrees"]),
-    }
-    print(json.dumps(report, indent=2) if options.json else "\n".join(_lines(table, report)))
-    return 0 if report["passed"] else 1
+    passed = not below_truth and (comparison is None or comparison.agrees)
+    if options.json:
+        report = {
+            "table": {"name": table.name, "version": table.version, "digest": table.digest},
+            **settings,
+            "all_N": all_N,
+            "findings": [part.to_dict() for part in findings],
+            "checked": checked,
+            "below_truth": below_truth,
+            "comparison": comparison and comparison._asdict(),
+            "passed": passed,
+        }
+        print(json.dumps(report, indent=2))
+    else:
+        print(f"table {table.name!r}, version {table.version!r}, sha256 {table.digest}")
+        for part in findings:
+            print(*_finding_lines(part, all_N), sep="\n")
+        if comparison:
+            print(*_comparison_lines(comparison), sep="\n")
+        print(_verdict(passed, checked, below_truth))
+    return 0 if passed else 1
 
 
 def _check_options(options: argparse.Namespace) -> None:
@@ -80,49 +95,52 @@ def _check_options(options: argparse.Namespace) -> None:
             raise ValueError(f"--tolerance must be finite and at least 0; got {options.tolerance}")
 
 
-def _comparison(table: Table, options: argparse.Namespace) -> dict[str, Any] | None:
+def _comparison(table: Table, options: argparse.Namespace) -> Agreement | None:
     if options.against is None:
         return None
-    from .._audit.compare import compare
+    from .._audit.agreement import measure_agreement
 
     other = Table.open(None if options.against is True else options.against)
-    return compare(table, other, _TOLERANCE if options.tolerance is None else options.tolerance)
+    tolerance = _TOLERANCE if options.tolerance is None else options.tolerance
+    return measure_agreement(table, other, tolerance)
 
 
-def _lines(table: Table, report: dict[str, Any]) -> Iterator[str]:
-    def where(entry: dict[str, Any]) -> str:
-        return f"{entry['slack']:.3g} at m = {entry['m']}, N = {entry['N']}"
+def _finding_lines(part: Findings, all_N: int) -> Iterator[str]:
+    def where(entry: Slack) -> str:
+        return f"{entry.slack:.3g} at m = {entry.m}, N = {entry.N}"
 
-    yield f"table {table.name!r}, version {table.version!r}, sha256 {table.digest}"
-    for part in report["findings"]:
-        reach = f" to N = {report['all_N']}" if part["part"] == "every point" else ""
-        yield (
-            f"{part['divergence']}, {part['part']}{reach}: {part['checked']:,} checked, "
-            f"{part['settled_in_balls']:,} in ball arithmetic"
-        )
-        yield from (
-            f"  {key} slack {where(part[key])}" for key in ("least", "greatest") if part[key]
-        )
-        yield from (f"  BELOW THE TRUTH: slack {where(e)}" for e in part["worst_below_truth"])
-    if comparison := report["comparison"]:
-        yield _comparison_line(comparison)
-    if report["below_truth"]:
-        yield f"FAILED: {report['below_truth']:,} of {report['checked']:,} values below the truth"
-    elif not report["passed"]:
-        yield "FAILED: the tables do not agree"
-    elif report["checked"]:
-        yield f"passed: none of {report['checked']:,} values is below the truth"
-    else:
-        yield "passed: the tables agree; no value was audited"
-
-
-def _comparison_line(comparison: dict[str, Any]) -> str:
-    other = comparison["against"]
-    start = f"against {other['name']!r}, sha256 {other['digest'][:12]}"
-    if comparison["identical"]:
-        return f"{start}: identical content"
-    return (
-        f"{start}: answers differ by at most {comparison['largest_difference']:.3g} nat, "
-        f"{'within' if comparison['agrees'] else 'BEYOND'} the tolerance of "
-        f"{comparison['tolerance']:g}"
+    reach = f" to N = {all_N}" if part.part == "every point" else ""
+    yield (
+        f"{part.divergence}, {part.part}{reach}: {part.checked:,} checked, "
+        f"{part.settled_in_balls:,} in ball arithmetic"
     )
+    if part.least and part.greatest:
+        yield f"  least slack {where(part.least)}"
+        yield f"  greatest slack {where(part.greatest)}"
+    yield from (f"  BELOW THE TRUTH: slack {where(entry)}" for entry in part.worst_below_truth)
+
+
+def _comparison_lines(comparison: Agreement) -> Iterator[str]:
+    start = f"against {comparison.against['name']!r}, sha256 {comparison.against['digest'][:12]}"
+    if comparison.identical:
+        yield f"{start}: identical content"
+    else:
+        yield (
+            f"{start}: answers differ by at most {comparison.largest_difference:.3g} nat, "
+            f"{'within' if comparison.agrees else 'BEYOND'} the tolerance of "
+            f"{comparison.tolerance:g}"
+        )
+    exact_gaps = [max(p["dense"], p["extra_points"]) for p in comparison.differences.values()]
+    if not comparison.agrees and max(exact_gaps) <= comparison.tolerance:
+        yield "  only the cells differ, as they do when two recipes differ in `tolerance`"
+    yield from (f"  not compared: {part}" for part in comparison.left_out)
+
+
+def _verdict(passed: bool, checked: int, below_truth: int) -> str:
+    if below_truth:
+        return f"FAILED: {below_truth:,} of {checked:,} values below the truth"
+    if not passed:
+        return "FAILED: the tables do not agree"
+    if checked:
+        return f"passed: none of {checked:,} values is below the truth"
+    return "passed: the tables agree; no value was audited"

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from transbound_tables import Table
+from transbound_tables._doorway import atomic_file
 
-from .._store import shards as _shards
 from .._store.assembly import assemble
 from .._store.blocks import Plan
 from .._store.limits import SCHEDULER_TIMEOUT, WORKER_TIMEOUT, check_seconds, check_workers
 from .._store.recipe import Recipe
+from .._store.shards import Shards, claim
 from .._store.writer import table_bytes
-from . import task as _task
 from .cluster import Cluster
 from .dispatch import Dispatcher
 from .local import local_cluster
-from .progress import Progress
+from .progress import BuildProgress
+from .task import origin_of
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -124,8 +125,8 @@ def build_on(
     path = Path(os.path.realpath(out))  # so that two names of one file share a lock
     _check_output(path, settings.overwrite)
     plan = Plan(recipe, settings.block_seconds)
-    progress = Progress(plan, settings.progress)
-    with _shards.claim(path, _task.origin_of(recipe)) as shards:
+    progress = BuildProgress(plan, settings.progress)
+    with claim(path, origin_of(recipe)) as shards:
         _check_output(path, settings.overwrite)  # the lock's last holder may have just finished
         if settings.restart:
             shards.clear()
@@ -136,9 +137,7 @@ def build_on(
                 with open_cluster(plan.count - progress.done) as cluster:
                     dispatcher = Dispatcher(cluster, settings.timeout, settings.worker_timeout)
                     dispatcher.run(missing, recipe, shards, progress)
-            with shards.staged(table_bytes(assemble(recipe, plan, shards))) as staged:
-                Table.open(staged)  # every check that a reader makes, before anything is replaced
-                _publish(staged, path, settings.overwrite)
+            _publish(table_bytes(assemble(recipe, plan, shards)), path, shards, settings.overwrite)
         if not settings.keep_shards:
             shards.clear()
         return Table.open(out)
@@ -151,18 +150,18 @@ def _check_output(path: Path, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists; to replace it, ask with --overwrite")
 
 
-def _take_stock(plan: Plan, shards: _shards.Shards, progress: Progress) -> None:
+def _take_stock(plan: Plan, shards: Shards, progress: BuildProgress) -> None:
     for name in shards.damaged():
-        progress.note(f"{name} was damaged, and will be computed again")
+        progress.meter.note(f"{name} was damaged, and will be computed again")
     for block in plan:
         if block.name in shards:
             progress.skip(block)
     if progress.done:
-        progress.note(f"continuing from {progress.done} of {plan.count} blocks")
+        progress.meter.note(f"continuing from {progress.done} of {plan.count} blocks")
 
 
 @contextmanager
-def _saying_what_is_kept(plan: Plan, shards: _shards.Shards, progress: Progress) -> Iterator[None]:
+def _saying_what_is_kept(plan: Plan, shards: Shards, progress: BuildProgress) -> Iterator[None]:
     kinds = (KeyboardInterrupt, ConnectionError, TimeoutError, OSError, RuntimeError)
     try:
         yield
@@ -175,22 +174,16 @@ def _saying_what_is_kept(plan: Plan, shards: _shards.Shards, progress: Progress)
             f"{shards.folder}; run the same build again to continue"
         ) from error
     finally:
-        progress.end_line()
+        progress.meter.close()
 
 
-def _publish(staged: Path, path: Path, overwrite: bool) -> None:
-    if overwrite:
-        os.replace(staged, path)
-    else:
-        try:
-            os.link(staged, path)  # unlike a rename, this fails if a file has appeared meanwhile
-        except OSError:  # or if the file system has no links
-            _check_output(path, overwrite)
-            os.replace(staged, path)
-    # The new name must be on the disk before the shards leave it.
-    with suppress(OSError):
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+def _publish(table: bytes, path: Path, shards: Shards, overwrite: bool) -> None:
+    """The table must pass every check that a reader makes before anything is replaced."""
+    try:
+        with atomic_file(
+            path, overwrite=overwrite, staging=shards.folder, check=Table.open
+        ) as file:
+            file.write(table)
+    except FileExistsError:
+        _check_output(path, overwrite)  # which says what to do
+        raise

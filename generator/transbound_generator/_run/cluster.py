@@ -10,9 +10,13 @@ _RESTARTS_EACH = 3
 
 
 class Cluster(NamedTuple):
-    client: Any
+    client: Any  # a distributed.Client, whose annotations are partial
     advice: str = "start one with `dask worker`"  # for when there is no worker
     maintain: Callable[[int], None] = lambda blocks_done: None  # replaces lost workers
+
+    @property
+    def address(self) -> str:
+        return str(self.client.scheduler.address)
 
 
 class Restarts:

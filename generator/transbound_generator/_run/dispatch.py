@@ -5,20 +5,31 @@ from __future__ import annotations
 import asyncio
 import itertools
 import time
+import uuid
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent import futures
-from typing import Any
+from typing import Protocol, TypeVar
 
 from .._store.blocks import Block
 from .._store.recipe import Recipe
 from .._store.shards import Shards
-from . import task as _task
 from .cluster import Cluster
-from .progress import Progress
+from .progress import BuildProgress
+from .task import origin_of, remote_call, request_for
+
+Answer = TypeVar("Answer")
 
 _TICK = 0.25  # seconds between looks at the cluster
 _BLOCKS_PER_THREAD = 3
 _SPARE_BLOCKS = 2  # even with no worker, so that an adaptive cluster sees work and grows
+
+
+class _Task(Protocol):
+    """What we use of a distributed.Future."""
+
+    status: str
+
+    def release(self) -> None: ...
 
 
 class Dispatcher:
@@ -27,24 +38,23 @@ class Dispatcher:
     def __init__(self, cluster: Cluster, timeout: float, worker_timeout: float) -> None:
         self._cluster, self._client = cluster, cluster.client
         self._timeout, self._worker_timeout = timeout, worker_timeout
-        self._address = self._client.scheduler.address
-        self._running: dict[futures.Future[bytes], tuple[Block, Any]] = {}
+        self._address = cluster.address
+        self._running: dict[futures.Future[bytes], tuple[Block, _Task]] = {}
         self._threads: dict[str, int] = {}  # of each worker
         self._last_worker = self._last_look = time.monotonic()
         self._silence = 0.0
         self._census = self._ask_for_threads()
 
     def run(
-        self, blocks: Iterator[Block], recipe: Recipe, shards: Shards, progress: Progress
+        self, blocks: Iterator[Block], recipe: Recipe, shards: Shards, progress: BuildProgress
     ) -> None:
-        origin, function = _task.origin_of(recipe), _task.remote_function()
+        origin = origin_of(recipe)
         try:
             while True:
                 self._look(progress.done)
                 window = _BLOCKS_PER_THREAD * sum(self._threads.values()) + _SPARE_BLOCKS
                 for block in itertools.islice(blocks, max(window - len(self._running), 0)):
-                    request = _task.request_for(block, recipe, origin)
-                    self._submit(block, function, origin.code, request)
+                    self._submit(block, origin.code, request_for(block, recipe, origin))
                 progress.show(len(self._threads))
                 if not self._running:
                     return
@@ -61,9 +71,10 @@ class Dispatcher:
             for _, task in self._running.values():
                 task.release()  # which also ends its fetch
 
-    def _submit(self, block: Block, function: Callable[..., bytes], *arguments: str) -> None:
+    def _submit(self, block: Block, version: str, request: str) -> None:
+        key = f"transbound_block-{uuid.uuid4().hex}"
         try:
-            task = self._client.submit(function, *arguments, pure=False)
+            task = self._client.submit(*remote_call(version, request), key=key)
         except Exception:
             self._check_connection()
             raise
@@ -71,7 +82,7 @@ class Dispatcher:
         fetch = self._in_background(lambda: self._client.gather(task, asynchronous=True))
         self._running[fetch] = block, task
 
-    def _result(self, fetch: futures.Future[bytes], block: Block, task: Any) -> bytes:
+    def _result(self, fetch: futures.Future[bytes], block: Block, task: _Task) -> bytes:
         from distributed import KilledWorker
 
         try:
@@ -118,8 +129,8 @@ class Dispatcher:
     def _ask_for_threads(self) -> futures.Future[dict[str, int]]:
         return self._in_background(lambda: self._client.nthreads(asynchronous=True))
 
-    def _in_background(self, start: Callable[[], Awaitable[Any]]) -> futures.Future[Any]:
-        async def call() -> Any:
+    def _in_background(self, start: Callable[[], Awaitable[Answer]]) -> futures.Future[Answer]:
+        async def call() -> Answer:
             return await start()
 
         return asyncio.run_coroutine_threadsafe(call(), self._client.loop.asyncio_loop)

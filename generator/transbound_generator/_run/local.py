@@ -36,10 +36,10 @@ def local_cluster(workers: int | None, blocks: int) -> Iterator[Cluster]:
         pool.start()  # first, so that they load Dask while we do
         with needs_extra("generator"):
             from .schedulers import hosted_scheduler
-        client = stack.enter_context(hosted_scheduler(LOOPBACK))
+        hosted = stack.enter_context(hosted_scheduler(LOOPBACK))
         stack.callback(pool.stop)  # or the scheduler would wait for them to close
-        pool.connect(client.scheduler.address)
-        yield Cluster(client, "this machine may be overloaded", pool.maintain)
+        pool.connect(hosted.address)
+        yield Cluster(hosted.client, "this machine may be overloaded", pool.maintain)
 
 
 class _Workers:

@@ -11,7 +11,6 @@ import gc
 import os
 import threading
 from concurrent.futures import Future
-from typing import Any
 
 
 def main() -> None:
@@ -36,7 +35,7 @@ async def _work(address: Future[str]) -> None:
 
     gc.freeze()  # compiling collects often, and need not visit all of Dask each time
     dask.config.set(NO_DIAGNOSTICS)
-    worker: Any = Worker(
+    worker = Worker(
         address.result(),
         nthreads=1,
         host=LOOPBACK,
@@ -45,5 +44,5 @@ async def _work(address: Future[str]) -> None:
         memory_limit=0,
     )
     await worker
-    await worker.finished()
+    await worker.finished()  # type: ignore[no-untyped-call]
     os._exit(1)  # the scheduler dropped us; do not wait for a block that nobody wants

@@ -11,10 +11,11 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import dask
 import distributed
+from distributed import Security
 
 from .cluster import LOOPBACK, Cluster
 
@@ -26,16 +27,16 @@ NO_DIAGNOSTICS = {
 }
 _CLOSING_SECONDS = 3
 
-# Dask's own annotations are partial.
-_dask: Any = distributed
+Answer = TypeVar("Answer")
+untyped_dask: Any = distributed  # its own annotations are partial
 
 
 @contextmanager
-def hosted_scheduler(host: str, security: Any = None) -> Iterator[Any]:
-    """The client of a scheduler in this process. Its HTTP server stays on loopback."""
+def hosted_scheduler(host: str, security: Security | None = None) -> Iterator[Cluster]:
+    """A scheduler in this process. Its HTTP server stays on loopback."""
     with (
         dask.config.set(NO_DIAGNOSTICS),
-        _dask.LocalCluster(
+        untyped_dask.LocalCluster(
             n_workers=0,
             host=host,
             security=security,
@@ -43,15 +44,16 @@ def hosted_scheduler(host: str, security: Any = None) -> Iterator[Any]:
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
         ) as cluster,
-        _dask.Client(cluster, set_as_default=False) as client,
+        untyped_dask.Client(cluster, set_as_default=False) as client,
     ):
-        yield client
+        yield Cluster(client)
 
 
 @contextmanager
-def running_scheduler(address: str, security: Any, timeout: float) -> Iterator[Cluster]:
+def running_scheduler(address: str, security: Security, timeout: float) -> Iterator[Cluster]:
     """Someone else's scheduler, which is left running."""
-    has_certificate = security.tls_ca_file and security.tls_client_cert
+    files = tls_of(security, "client")
+    has_certificate = files["ca_file"] and files["cert"]
     if "://" not in address:
         address = f"{'tls' if has_certificate else 'tcp'}://{address}"
     if address.startswith("tls://") and not has_certificate:
@@ -59,7 +61,9 @@ def running_scheduler(address: str, security: Any, timeout: float) -> Iterator[C
     try:
         client = _within(
             timeout + _CLOSING_SECONDS,
-            lambda: _dask.Client(address, security=security, timeout=timeout, set_as_default=False),
+            lambda: untyped_dask.Client(
+                address, security=security, timeout=timeout, set_as_default=False
+            ),
         )
     except Exception as error:  # whatever else listens there can cause any error
         cause = str(error.__cause__ or error) or f"no answer in {timeout:g} s"
@@ -90,7 +94,12 @@ def address_in(scheduler_file: str, timeout: float) -> str:
         time.sleep(0.1)
 
 
-def client_security(ca_file: str | None, cert: str | None, key: str | None) -> Any:
+def tls_of(security: Security, role: str) -> dict[str, str]:
+    """The ca_file, cert and key of a client or a worker."""
+    return dict(untyped_dask.Security.get_tls_config_for_role(security, role))
+
+
+def client_security(ca_file: str | None, cert: str | None, key: str | None) -> Security:
     """TLS from these files, or else whatever Dask's own configuration says."""
     given = {"tls_ca_file": ca_file, "tls_client_cert": cert, "tls_client_key": key}
     files = {field: path for field, path in given.items() if path is not None}
@@ -99,17 +108,17 @@ def client_security(ca_file: str | None, cert: str | None, key: str | None) -> A
     for path in files.values():
         if not os.path.isfile(path):
             raise FileNotFoundError(f"the TLS file {path} does not exist")
-    security = _dask.Security(**files)
+    security = untyped_dask.Security(**files)
     try:
         security.get_connection_args("client")
     except ssl.SSLError as error:
         raise ValueError(f"cannot use the TLS files {', '.join(files.values())}: {error}") from None
-    return security
+    return cast(Security, security)
 
 
-def _within(seconds: float, function: Callable[[], Any]) -> Any:
+def _within(seconds: float, function: Callable[[], Answer]) -> Answer:
     """Dask's timeouts do not cover a peer that accepts a connection and then says nothing."""
-    outcome: futures.Future[Any] = futures.Future()
+    outcome: futures.Future[Answer] = futures.Future()
 
     def call() -> None:
         try:

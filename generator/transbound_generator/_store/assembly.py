@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from importlib import metadata
-from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from transbound_tables import __version__
-from transbound_tables._doorway import Content, Provenance, Sheet, dense_index, sheet_layout
+from transbound_tables._doorway import Array, Content, Provenance, Sheet, dense_index, sheet_layout
 
 from .blocks import Block, Plan
 from .recipe import Recipe
@@ -53,7 +51,7 @@ def _blank_sheet(recipe: Recipe) -> Sheet:
     return Sheet(points=np.array(recipe.points, dtype).reshape(shape), **blanks)
 
 
-def _place(block: Block, arrays: dict[str, NDArray[Any]], sheet: Sheet) -> None:
+def _place(block: Block, arrays: dict[str, Array], sheet: Sheet) -> None:
     i, last_i = block.rows.start, block.rows.stop
     j, last_j = block.columns.start, block.columns.stop
     if block.part == "dense":

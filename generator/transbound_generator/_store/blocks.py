@@ -9,7 +9,7 @@ import numpy as np
 
 from transbound_tables._doorway import Floats
 
-from . import costs as _costs
+from .costs import cell_seconds, dense_seconds, point_seconds
 from .limits import check_seconds
 from .recipe import Recipe
 
@@ -44,9 +44,9 @@ class Plan:
         # kl first: its costs are the less certain, and a surprise matters least at the start.
         for divergence in reversed(recipe.divergences):
             self._costs |= {
-                (divergence, "points"): _costs.point_seconds(divergence, recipe)[:, None],
-                (divergence, "cells"): _costs.cell_seconds(divergence, recipe),
-                (divergence, "dense"): _costs.dense_seconds(divergence, recipe)[:, None],
+                (divergence, "points"): point_seconds(divergence, recipe)[:, None],
+                (divergence, "cells"): cell_seconds(divergence, recipe),
+                (divergence, "dense"): dense_seconds(divergence, recipe)[:, None],
             }
         self.seconds = float(sum(costs.sum() for costs in self._costs.values()))
         usual = float(np.clip(self.seconds / _USUAL_COUNT, *_BLOCK_SECONDS))

@@ -8,8 +8,8 @@ import numbers
 import os
 import reprlib
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, NoReturn, TypeGuard
 
 from transbound_tables._doorway import DIVERGENCES, Grid, table_format
 
@@ -72,13 +72,13 @@ class Recipe:
         dense_N: int | None = None,
         nodes_per_octave: int = 16,
         tolerance: float = 0.002,
-        divergences: Sequence[str] = DIVERGENCES,
+        divergences: Sequence[Literal["dstar", "kl"]] = ("dstar", "kl"),
         points: Iterable[Iterable[float]] = (),
     ) -> None:
         max_N = _whole("max_N", max_N, 1, table_format.LARGEST_MAX_N)
         if dense_N is None:
             dense_N = min(max_N, _USUAL_DENSE_N)
-        divergences = _divergences(divergences)
+        names = _divergences(divergences)
         vars(self).update(
             name=_label("name", name),
             version=_label("version", version),
@@ -86,8 +86,8 @@ class Recipe:
             dense_N=_whole("dense_N", dense_N, 1, min(max_N, table_format.LARGEST_DENSE_N)),
             nodes_per_octave=_nodes_per_octave(nodes_per_octave),
             tolerance=_tolerance(tolerance),
-            divergences=divergences,
-            points=_points(points, min(LARGEST_EXACT_N[name] for name in divergences)),
+            divergences=names,
+            points=_points(points, min(LARGEST_EXACT_N[each] for each in names)),
         )
 
     @classmethod
@@ -101,7 +101,7 @@ class Recipe:
         return cls.from_keys(tomllib.loads(text), "recipe")
 
     @classmethod
-    def from_keys(cls, keys: Mapping[str, Any], origin: str) -> Recipe:
+    def from_keys(cls, keys: Mapping[str, object], origin: str) -> Recipe:
         """The recipe with these keys. An error begins with `origin`."""
         known = [field.name for field in dataclasses.fields(cls)]
         for key in keys:
@@ -111,8 +111,9 @@ class Recipe:
                 raise ValueError(f"{origin}: unknown key {key!r}; {hint}")
         if "max_N" not in keys:
             raise ValueError(f"{origin}: the key max_N is missing")
+        checking: Callable[..., Recipe] = cls  # every value, whatever its type
         try:
-            return cls(**keys)
+            return checking(**keys)
         except ValueError as error:
             raise ValueError(f"{origin}: {error}") from None
 
@@ -135,13 +136,13 @@ class Recipe:
         return Grid(self.max_N, self.dense_N, self.nodes_per_octave)
 
 
-def read_keys(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_keys(path: str | os.PathLike[str]) -> dict[str, object]:
     with open(path, "rb") as file:
         data = file.read(_LARGEST_FILE + 1)
     if len(data) > _LARGEST_FILE:
         raise ValueError(f"{os.fspath(path)}: a recipe is at most 16 MB")
     try:
-        keys: dict[str, Any] = tomllib.loads(data.decode("utf-8-sig"))
+        keys: dict[str, object] = tomllib.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{os.fspath(path)}: not valid TOML: {error}") from None
     return keys
@@ -151,15 +152,15 @@ def _refuse(key: str, requirement: str, value: object) -> NoReturn:
     raise ValueError(f"{key} must be {requirement}; got {reprlib.repr(value)}")
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def _is_list(value: object) -> bool:
+def _is_list(value: object) -> TypeGuard[Iterable[object]]:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
-def _whole(key: str, value: Any, low: int, high: int) -> int:
+def _whole(key: str, value: object, low: int, high: int) -> int:
     if not (_is_number(value) and low <= value <= high and value == int(value)):
         _refuse(key, f"a whole number from {low} to {high:,}", value)
     return int(value)
@@ -173,27 +174,27 @@ def _label(key: str, value: object) -> str:
     return value
 
 
-def _nodes_per_octave(value: Any) -> int:
+def _nodes_per_octave(value: object) -> int:
     if not (_is_number(value) and value in table_format.NODES_PER_OCTAVE):
         _refuse("nodes_per_octave", f"one of {table_format.NODES_PER_OCTAVE}", value)
     return int(value)
 
 
-def _tolerance(value: Any) -> float:
+def _tolerance(value: object) -> float:
     low, high = _TOLERANCES
     if not (_is_number(value) and low <= value <= high):
         _refuse("tolerance", f"a number of nats from {low} to {high}", value)
     return float(value)
 
 
-def _divergences(value: Any) -> tuple[str, ...]:
+def _divergences(value: object) -> tuple[str, ...]:
     names = list(value) if _is_list(value) else []
     if not names or not all(name in DIVERGENCES for name in names):
         _refuse("divergences", 'a list of "dstar", "kl" or both', value)
-    return tuple(sorted(set(names)))
+    return tuple(sorted(set(map(str, names))))
 
 
-def _points(value: Any, largest_N: int) -> tuple[tuple[int, int], ...]:
+def _points(value: object, largest_N: int) -> tuple[tuple[int, int], ...]:
     if not _is_list(value):
         _refuse("points", "a list of pairs [m, N]", value)
     points = set()

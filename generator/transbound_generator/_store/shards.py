@@ -8,17 +8,17 @@ import io
 import json
 import os
 import sys
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from transbound_tables._doorway import UNFINISHED, Array, write_file
 
 _CHECKSUM_BYTES = 32
-_SHARD, _UNFINISHED, _LOCK = ".shard", ".unfinished", "lock"
+_SHARD, _LOCK = ".shard", "lock"
 
 
 class Origin(NamedTuple):
@@ -31,7 +31,7 @@ class Shard(NamedTuple):
     name: str
     seconds: float  # of processor time
     software: dict[str, str]
-    arrays: dict[str, NDArray[Any]]
+    arrays: dict[str, Array]
 
 
 def encode(shard: Shard) -> bytes:
@@ -68,8 +68,7 @@ class Shards:
         return self._path(name).exists()
 
     def save(self, name: str, data: bytes) -> None:
-        with self.staged(data) as path:
-            os.replace(path, self._path(name))
+        write_file(self._path(name), data)
 
     def load(self, name: str) -> Shard | None:
         """None if the shard is absent or damaged; a damaged one is removed."""
@@ -100,22 +99,6 @@ class Shards:
         for path in self._files(suffix):
             path.unlink(missing_ok=True)
 
-    @contextmanager
-    def staged(self, data: bytes) -> Iterator[Path]:
-        """A file that holds all of `data` on the disk, ready to be renamed."""
-        path = self.folder / f"{uuid.uuid4().hex}{_UNFINISHED}"
-        try:
-            try:
-                with open(path, "xb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-            except OSError as error:
-                raise OSError(f"cannot write in {self.folder}: {error.strerror}") from error
-            yield path
-        finally:
-            path.unlink(missing_ok=True)
-
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}{_SHARD}"
 
@@ -144,7 +127,7 @@ def claim(out: Path, origin: Origin) -> Iterator[Shards]:
                 break
         os.close(lock)
     try:
-        shards.clear(_UNFINISHED)
+        shards.clear(UNFINISHED)
         yield shards
     finally:
         with suppress(OSError):

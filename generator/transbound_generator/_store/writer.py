@@ -6,6 +6,7 @@ import io
 
 import h5py
 import numpy as np
+from h5py import h5f, h5fd, h5g, h5p
 
 from transbound_tables._doorway import Content, table_format
 
@@ -31,8 +32,7 @@ def table_bytes(content: Content) -> bytes:
     """The whole file. Equal content gives equal bytes: nothing records a time."""
     digest = table_format.content_digest(content.grid, content.sheets)
     buffer = io.BytesIO()
-    # The v110 layout checksums all of its metadata.
-    with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
+    with _new_file(buffer) as file:
         for key, number in {
             "format_version": table_format.FORMAT_VERSION,
             **content.grid._asdict(),
@@ -53,9 +53,24 @@ def table_bytes(content: Content) -> bytes:
     return buffer.getvalue()
 
 
+def _new_file(buffer: io.BytesIO) -> h5py.File:
+    access = h5p.create(h5p.FILE_ACCESS)
+    access.set_fileobj_driver(h5fd.fileobj_driver, buffer)
+    access.set_libver_bounds(h5f.LIBVER_V110, h5f.LIBVER_V110)  # which checksums all metadata
+    name = repr(buffer).encode()
+    return h5py.File(h5f.create(name, h5f.ACC_TRUNC, _timeless(h5p.FILE_CREATE), access))
+
+
+def _timeless(kind: h5p.PropClassID) -> h5p.PropOCID:
+    """Before h5py 3.15, only its low-level interface can keep the time out of a group."""
+    properties = h5p.create(kind)
+    properties.set_obj_track_times(False)
+    return properties
+
+
 def _write_sheet(file: h5py.File, divergence: str, content: Content) -> None:
     sheet = content.sheets[divergence]
-    group = file.create_group(divergence)
+    group = h5py.Group(h5g.create(file.id, divergence.encode(), gcpl=_timeless(h5p.GROUP_CREATE)))
     _set_texts(group, coordinates=_COORDINATES[divergence], units="nats")
     for key, (dtype, shape) in table_format.sheet_layout(content.grid, len(sheet.points)).items():
         array = getattr(sheet, key)

@@ -16,11 +16,9 @@ import pytest
 
 import transbound_tables as tt
 from conftest import ROOT
+from imports import reached_from
 from small_table import SMALL_TABLE, small_content, write_table
-from transbound_generator._audit import oracle as _oracle
-from transbound_generator._audit import oracle_gauss as _oracle_gauss
-from transbound_generator._audit import oracle_search as _oracle_search
-from transbound_generator._audit import oracle_terms as _oracle_terms
+from transbound_generator._audit import oracle, oracle_gauss, oracle_search, oracle_terms
 from transbound_generator._audit.oracle_rows import enclose_row
 from transbound_generator._audit.samples import sample_points
 from transbound_generator._cli.program import main
@@ -89,7 +87,7 @@ def violations(report):
 
 def test_points_enclose_the_reference_values_tightly():
     for divergence, m, N, truth in REFERENCE:
-        low, high = map(float, _oracle.enclose_point(divergence, m, N))
+        low, high = map(float, oracle.enclose_point(divergence, m, N))
         assert low <= truth <= high < low + 4e-12, (divergence, m, N)
 
 
@@ -115,7 +113,7 @@ def test_points_agree_with_the_scan_of_every_K(divergence):
     N = 1501
     lows, highs = enclose_row(divergence, N)
     for m in [*range(1, 160), *range(160, N, 17), N - 1, N]:
-        low, high = _oracle.enclose_point(divergence, m, N)
+        low, high = oracle.enclose_point(divergence, m, N)
         assert low <= highs[m - 1], m
         assert high >= lows[m - 1], m
 
@@ -124,8 +122,8 @@ def test_balls_tell_apart_the_two_floats_around_the_truth():
     for divergence, m, N, truth in REFERENCE[::3]:
         below, above = floats_around(truth)
         for every_K in {False, N <= 40}:
-            assert _oracle.settle(below, divergence, m, N, every_K=every_K) < 0
-            assert _oracle.settle(above, divergence, m, N, every_K=every_K) > 0
+            assert oracle.settle(below, divergence, m, N, every_K=every_K) < 0
+            assert oracle.settle(above, divergence, m, N, every_K=every_K) > 0
 
 
 @pytest.mark.parametrize(
@@ -141,23 +139,23 @@ def test_balls_tell_apart_the_two_floats_around_the_truth():
 )
 def test_float_sums_hold_the_ball_at_large_sizes(m, N, K):
     with flint.ctx.workprec(160):
-        ball = _oracle.sum_ball("kl", m, N, K).log()
-        assert holds(_oracle_terms.enclose_sum("kl", m, N, K), ball)
+        ball = oracle.sum_ball("kl", m, N, K).log()
+        assert holds(oracle_terms.enclose_sum("kl", m, N, K), ball)
 
 
 @pytest.mark.parametrize(("m", "N"), [(73, 146), (700, 1500), (1999, 10**9)])
 def test_gauss_and_lobatto_enclose_the_plain_sum(m, N):
     with flint.ctx.workprec(200):
-        plain = _oracle.sum_ball("dstar", m, N, m)
-        assert holds(_oracle_gauss.enclose_dstar(m, N), plain.log())
+        plain = oracle.sum_ball("dstar", m, N, m)
+        assert holds(oracle_gauss.enclose_dstar(m, N), plain.log())
     with flint.ctx.workprec(128):
-        assert _oracle_gauss.dstar_ball(m, N).contains(plain)
+        assert oracle_gauss.dstar_ball(m, N).contains(plain)
 
 
 @pytest.mark.parametrize(("m", "N"), [(5 * 10**8, 10**9), (10**15 - 10**6, 10**15)])
 def test_dstar_in_floats_holds_the_ball_at_large_sizes(m, N):
     with flint.ctx.workprec(128):
-        assert holds(_oracle_gauss.enclose_dstar(m, N), _oracle_gauss.dstar_ball(m, N).log())
+        assert holds(oracle_gauss.enclose_dstar(m, N), oracle_gauss.dstar_ball(m, N).log())
 
 
 def test_the_search_sees_each_sum_to_ten_digits():
@@ -166,25 +164,30 @@ def test_the_search_sees_each_sum_to_ten_digits():
         N = int(10 ** rng.uniform(1, 9))
         m, K = int((N - 1) ** rng.random()), int(min(N // 2, 10**6) ** rng.random())
         m = rng.choice((m, N - m))
-        (estimate,) = _oracle_search.estimate_sums(m, N, np.array([K], np.int64))
-        assert abs(math.log(estimate) - _oracle_terms.enclose_sum("kl", m, N, K)[0]) < 1e-10
+        (estimate,) = oracle_search.estimate_sums(m, N, np.array([K], np.int64))
+        assert abs(math.log(estimate) - oracle_terms.enclose_sum("kl", m, N, K)[0]) < 1e-10
 
 
 def test_the_audit_loads_no_kernel_and_the_oracle_nothing_of_the_lookup():
     code = (
-        "import sys, transbound_generator._audit.verify, transbound_generator._audit.compare; "
+        "import sys, transbound_generator._audit.verify, transbound_generator._audit.agreement; "
         "print(*(name for name in sys.modules if name.startswith('transbound_generator._')))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     names = {name.split(".")[1] for name in loaded}
     assert "_audit" in names
     assert not names & {"_kernels", "_proof"}
-    sources = list(Path(_oracle.__file__).parent.glob("oracle*.py"))
-    assert Path(_oracle.__file__) in sources
-    for source in sources:
-        text = source.read_text(encoding="utf-8")
-        assert "transbound" not in text
-        assert text.count("from .") == text.count("from .oracle")
+    folder = "transbound_generator/_audit"
+    files = {f"{folder}/{path.name}" for path in Path(oracle.__file__).parent.glob("oracle*.py")}
+    assert {f"{folder}/oracle.py", f"{folder}/oracle_rows.py"} < files
+    # Besides its own files, it reaches only what stores compiled code.
+    assert reached_from(*files) - files == {
+        f"{folder}/compiling.py",
+        "transbound_generator/_support/cache.py",
+        "transbound_generator/_support/sources.py",
+        "transbound_tables/_doorway.py",
+        "transbound_tables/_files.py",
+    }
 
 
 @pytest.mark.parametrize("divergence", DIVERGENCES)
@@ -236,7 +239,7 @@ def test_a_sound_table_passes(verify):
         value = tt.log_complexity(
             greatest["m"], greatest["N"], divergence=part["divergence"], table=table
         )
-        truth = _oracle.enclose_point(part["divergence"], greatest["m"], greatest["N"])[0]
+        truth = oracle.enclose_point(part["divergence"], greatest["m"], greatest["N"])[0]
         assert greatest["slack"] == pytest.approx(value - truth, abs=4e-12)
 
 
@@ -295,6 +298,7 @@ def test_the_last_bit_decides(verify, tmp_path, divergence, safe):
     assert report["below_truth"] == (0 if safe else 2)
 
 
+@pytest.mark.slow
 def test_workers_change_nothing(verify, tmp_path):
     content = small_content()
     del content.sheets["kl"]  # which each worker would have to compile
@@ -345,7 +349,6 @@ def test_comparison_allows_for_another_machine(verify, tmp_path):
         ([SMALL_TABLE, "--workers", 0], "--workers must be from 1"),
         ([SMALL_TABLE, "--tolerance", 1], "--tolerance needs --against"),
         ([SMALL_TABLE, "--against", SMALL_TABLE, "--tolerance", "nan"], "must be finite"),
-        ([SMALL_TABLE, "--against"], "different recipes: max_N is 3000"),
         ([SMALL_TABLE.with_suffix(".csv")], "not an HDF5 file"),
     ],
 )

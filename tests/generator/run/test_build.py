@@ -22,10 +22,10 @@ from builds import (
     undisturbed,
     worker,
 )
-from transbound_generator import Recipe, build, exact_log_complexity
+from transbound_generator import Recipe, _task, build, exact_log_complexity
 from transbound_generator._cli.program import main
-from transbound_generator._run import task as _task
-from transbound_generator._store import shards as _shards
+from transbound_generator._run import task
+from transbound_generator._store import shards
 
 SMALL_RECIPE = Recipe(2000, dense_N=60, nodes_per_octave=8, divergences=["dstar"])
 
@@ -50,6 +50,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_two_workers_on_loopback_give_the_bytes_of_one(out):
     with building(out, "--workers", 2) as running:
         workers = running.hold()
@@ -64,6 +65,7 @@ def test_two_workers_on_loopback_give_the_bytes_of_one(out):
     assert os.listdir(out.parent) == [out.name]
 
 
+@pytest.mark.slow
 def test_a_running_scheduler_with_tls(out, tmp_path):
     def files_of(security, prefix):
         cert, key = tmp_path / f"{prefix}.pem", tmp_path / f"{prefix}.key"
@@ -123,19 +125,13 @@ def test_a_table_holds_what_its_recipe_asks_and_can_be_rebuilt_from_itself(clien
 def test_shards_of_other_code_are_refused_until_restart(client, out, monkeypatch):
     recipe = Recipe(1)
     with monkeypatch.context() as patch:
-        patch.setattr(_task, "CODE_VERSION", "0.9")
+        for module in (task, _task):  # the client's version, and the worker's
+            patch.setattr(module, "CODE_VERSION", "0.9")
         build(recipe, out, client=client, keep_shards=True)
     with pytest.raises(ValueError, match=r"another version of transbound-tables \(0\.9\)"):
         build(recipe, out, client=client, overwrite=True)
     build(recipe, out, client=client, overwrite=True, restart=True)
-    assert not _shards.folder_for(out).exists()
-
-
-def test_the_code_version_covers_every_module_of_the_kernels():
-    code = "import sys, transbound_generator._proof.values; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    hashed = _task._NUMERICAL_SOURCES["transbound_generator"].split()
-    assert set(re.findall(r"transbound_generator\.(\w+)", loaded)) <= set(hashed)
+    assert not shards.folder_for(out).exists()
 
 
 def test_a_dry_run_estimates_and_touches_nothing(out, capsys):

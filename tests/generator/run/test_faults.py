@@ -1,6 +1,7 @@
 """Each fault, with real processes: a build finishes or stops with a clear message."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -34,6 +35,7 @@ def stamps(paths):
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in paths}
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced(out):
     with building(out, "--workers", 1) as build:
         (only_worker,) = build.hold()
@@ -41,6 +43,7 @@ def test_a_killed_worker_is_replaced(out):
         assert build.succeeds() == undisturbed()
 
 
+@pytest.mark.slow
 def test_workers_that_keep_dying_stop_the_build(out):
     def kill_any_worker():
         for child in filter(alive, build.process.children()):
@@ -81,6 +84,7 @@ def test_a_killed_client_leaves_no_worker_and_its_shards_are_checked_and_used(ou
     assert stamps(sound) == before
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_kill_keep_the_old_table_and_the_finished_blocks(out):
     out.write_bytes(b"the old table")
     with building(out, "--workers", 1, "--overwrite") as build:
@@ -101,6 +105,7 @@ def test_ctrl_c_and_kill_keep_the_old_table_and_the_finished_blocks(out):
     assert len(shards_of(out)) >= kept >= 3
 
 
+@pytest.mark.slow
 def test_a_second_build_of_one_output_is_refused_and_harms_nothing(out, tmp_path):
     (tmp_path / "alias.h5").symlink_to(out)
     with building(out, "--workers", 1) as first:
@@ -126,10 +131,11 @@ def small_disk(tmp_path):
     subprocess.run(["umount", tmp_path], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk(small_disk):
     out = small_disk / "table.h5"
     with building(out, "--workers", 1) as build:
-        assert f"cannot write in {out}.shards: No space left on device" in build.fails()
+        assert re.search(r"cannot write .*\.shard: No space left on device", build.fails())
     assert not out.exists()
     assert sorted(Path(f"{out}.shards").iterdir()) == shards_of(out) != []
     subprocess.run(["mount", "-o", "remount,size=8m", small_disk], check=True)
@@ -137,13 +143,14 @@ def test_a_full_disk(small_disk):
         assert build.succeeds() == undisturbed()
 
 
+@pytest.mark.slow
 def test_room_for_the_shards_but_not_for_the_table(out):
     out.write_bytes(b"the old table")
     limit = len(undisturbed()) // 2
     with building(out, "--workers", 1, "--overwrite") as build:
         build.wait_for(build.process.children, "a worker")
         build.process.rlimit(resource.RLIMIT_FSIZE, (limit, limit))
-        assert f"cannot write in {out}.shards: File too large" in build.fails()
+        assert f"cannot write {out}: File too large" in build.fails()
     assert out.read_bytes() == b"the old table"
     assert sorted(Path(f"{out}.shards").iterdir()) == shards_of(out)
     with building(out, "--overwrite") as build:
@@ -151,6 +158,7 @@ def test_room_for_the_shards_but_not_for_the_table(out):
         assert "worker" not in build.stderr
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_freezes_and_one_that_dies(out, tmp_path):
     with scheduler(tmp_path) as (process, _, address), worker(address):
         with building(out, "--scheduler", address, "--timeout", 8) as build:
@@ -167,6 +175,7 @@ def test_a_scheduler_that_freezes_and_one_that_dies(out, tmp_path):
     assert not out.exists()
 
 
+@pytest.mark.slow
 def test_no_worker_and_then_workers_with_other_code(out, tmp_path):
     copy = tmp_path / "copy" / "transbound_generator"
     shutil.copytree(Path(transbound_generator.__file__).parent, copy)
@@ -175,12 +184,12 @@ def test_no_worker_and_then_workers_with_other_code(out, tmp_path):
         with building(out, "--scheduler-file", file, "--worker-timeout", 1) as build:
             assert f"no worker was connected to {address} for 1 s" in build.fails()
 
-        (copy / "_run/task.py").rename(copy / "aside")
+        (copy / "_task.py").rename(copy / "aside")
         with worker(address, **other_code):
             with building(out, "--scheduler", file) as build:
                 assert "has no usable version" in build.fails()
 
-            (copy / "aside").rename(copy / "_run/task.py")
+            (copy / "aside").rename(copy / "_task.py")
             with open(copy / "_kernels/dstar.py", "a") as kernel:
                 kernel.write("ROUNDING = 0.0\n")
             with building(out, "--scheduler", file) as build:
@@ -191,6 +200,7 @@ def test_no_worker_and_then_workers_with_other_code(out, tmp_path):
 
 
 @pytest.mark.parametrize("listen", [False, True], ids=["refusing", "silent"])
+@pytest.mark.slow
 def test_an_unreachable_scheduler(out, listen):
     with (
         reserved_port(listen) as address,
@@ -203,6 +213,7 @@ def test_an_unreachable_scheduler(out, listen):
 @pytest.mark.parametrize(
     ("text", "problem"), [(None, "did not appear in 0.2 s"), ("{}", "is not JSON with an")]
 )
+@pytest.mark.slow
 def test_a_missing_or_wrong_scheduler_file(out, tmp_path, text, problem):
     file = tmp_path / "scheduler.json"
     if text:

@@ -1,6 +1,7 @@
 """Builds through a real Slurm: the one that .ci/slurm.sh starts, and never a site's own."""
 
 import os
+import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -16,9 +17,9 @@ def on_test_cluster():
     return configuration.is_file() and "ClusterName=transbound-test" in configuration.read_text()
 
 
-needs_slurm = pytest.mark.skipif(
-    not on_test_cluster(), reason="no test Slurm is running; .ci/run starts one with .ci/slurm.sh"
-)
+def needs_slurm(test):
+    reason = "no test Slurm is running; .ci/run starts one with .ci/slurm.sh"
+    return pytest.mark.slow(pytest.mark.skipif(not on_test_cluster(), reason=reason)(test))
 
 
 def slurm(*command):
@@ -42,7 +43,7 @@ def workers_in(folder):
 
 @needs_slurm
 def test_a_cancelled_job_is_replaced_and_the_table_is_the_same(tmp_path):
-    logs = tmp_path / "logs"
+    logs = tmp_path / "Zoë's logs #1, 100%j"
     options = ["--slurm", 1, "--slurm-logs", logs, "--slurm-partition", "debug"]
     with building(tmp_path / "table.h5", *options, cwd=tmp_path) as build:
         build.wait_for_shards()
@@ -94,6 +95,63 @@ def test_jobs_that_fail_at_once_stop_the_build(tmp_path):
 def test_a_job_that_slurm_refuses(tmp_path):
     with building(tmp_path / "t.h5", "--slurm", 1, "--slurm-partition", "absent") as build:
         assert "invalid partition specified: absent" in build.fails()
+
+
+def held_job(folder, *options, site="", **variables):
+    """What Slurm makes of a request: its fields, and the script."""
+    (folder / "jobqueue.yaml").write_text(f"jobqueue:\n  slurm: {{{site}}}\n")
+    env = os.environ | variables | {"DASK_CONFIG": str(folder / "jobqueue.yaml")}
+    options = ["--slurm", 1, "--slurm-option=--hold", *options]
+    with building(folder / "t.h5", *options, cwd=folder, env=env) as build:
+        (job,) = build.wait_for(lambda: jobs_from(folder), "a job")
+        lines = slurm("scontrol", "show", "job", job)
+        script = slurm("scontrol", "write", "batch_script", job, "-")
+        build.press_ctrl_c()
+        build.fails(130)
+    assert jobs_from(folder) == []
+    return dict(re.findall(r"(\w+)=(.*?)(?=\s+\S+=|\s*$)", lines, re.MULTILINE)), script
+
+
+@needs_slurm
+def test_our_options_outrank_the_variables_and_the_site(tmp_path):
+    fields, _ = held_job(
+        tmp_path, "--slurm-account=mine", "--slurm-partition=debug", "--slurm-walltime=00:07:00",
+        "--slurm-memory=4000", "--slurm-logs=my logs", "--slurm-option=--comment 'two words'",
+        site="job-extra-directives: [--account=site, --mem-per-cpu=10M]",
+        SBATCH_ACCOUNT="other", SBATCH_PARTITION="absent", SBATCH_TIMELIMIT="9",
+        SBATCH_MEM_PER_CPU="20", SBATCH_OUTPUT="elsewhere", SBATCH_JOB_NAME="other",
+        SBATCH_WAIT="1", SBATCH_ARRAY_INX="1-3", SCANCEL_ACCOUNT="other",
+    )  # fmt: skip
+    keys = "Account", "Partition", "TimeLimit", "MinMemoryNode", "Comment"
+    assert [fields[key] for key in keys] == ["mine", "debug", "00:07:00", "4000M", "two words"]
+    assert fields["StdOut"].startswith(f"{tmp_path}/my logs/")
+
+
+@needs_slurm
+@pytest.mark.parametrize(
+    ("options", "settings"),
+    [
+        (["--slurm-option=--mem-per-cpu=300"], {}),
+        ([], {"SBATCH_MEM_PER_CPU": "300"}),
+        ([], {"site": "job-extra-directives: [--mem-per-cpu=300]"}),
+    ],
+)
+def test_memory_per_cpu_replaces_our_default(tmp_path, options, settings):
+    fields, _ = held_job(tmp_path, *options, **settings)
+    assert (fields["MinMemoryCPU"], fields.get("MinMemoryNode")) == ("300M", None)
+
+
+@needs_slurm
+@pytest.mark.parametrize("joint", "-_")
+def test_a_sites_directives_and_prologue_are_kept(tmp_path, joint):
+    site = (
+        f"job{joint}extra{joint}directives: [--comment=site], account: site, "
+        f"job{joint}script{joint}prologue: [module load x], log{joint}directory: site logs"
+    )
+    fields, script = held_job(tmp_path, site=site, SBATCH_ACCOUNT="variable")
+    assert (fields["Comment"], fields["Account"]) == ("site", "variable")
+    assert fields["StdErr"].startswith(f"{tmp_path}/site logs/")
+    assert "\nmodule load x\n" in script
 
 
 def test_a_machine_without_slurm(tmp_path):
