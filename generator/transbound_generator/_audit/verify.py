@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -174,8 +174,10 @@ def _judge(table: tt.Table, task: _Task, low: Floats, high: Floats, findings: Fi
 def _answers(table: tt.Table, task: _Task) -> tuple[Integers, Integers, Floats]:
     """What users get. At single points, the lower of the answers to a scalar and to an array."""
 
+    divergence = cast(Literal["dstar", "kl"], task.divergence)
+
     def ask(m: ArrayLike, N: ArrayLike) -> Floats:
-        return np.asarray(tt.lookup(m, N, divergence=task.divergence, table=table).log_complexity)
+        return np.asarray(tt.lookup(m, N, divergence=divergence, table=table).log_complexity)
 
     if task.row_N:
         ms = np.arange(1, task.row_N + 1, dtype=np.int64)
