@@ -85,6 +85,7 @@ def required_labels(
     [410, 1473]
     """
     check_anytime(anytime)
+    arguments.refuse_misaligned(target=target, error_rate=error_rate, N=N, delta=delta, power=power)
     checked = {
         "target": arguments.check_probability("target", target),
         "error_rate": arguments.check_probability("error_rate", error_rate),
@@ -94,7 +95,6 @@ def required_labels(
             "power", power, math.ulp(0.0), math.nextafter(1.0, 0.0), "strictly between 0 and 1"
         ),
     }
-    arguments.common_shape(target=target, error_rate=error_rate, N=N, delta=delta, power=power)
 
     def plan(target: float, error_rate: float, N: float, delta: float, power: float) -> int:
         study = _study(target, error_rate, int(N), delta, anytime)
@@ -121,7 +121,7 @@ def power_of(
 def _study(target: float, error_rate: float, N: int, delta: float, anytime: bool) -> Study:
     allowed = math.floor(Fraction(target) * N)
     true = math.ceil(Fraction(error_rate) * N)
-    if true and (true - 1) / N == error_rate:  # as 0.07 is 7 of 100, though the float is above that
+    if (true - 1) / N == error_rate:  # 0.07 is 7 of 100, though the float is more
         true -= 1
     if error_rate > target:
         raise ValueError(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._numerics import arguments
-from ..._numerics.types import Array, Floats, Integers, Number, Part, Side
+from ..._numerics.types import Floats, Integers, Number, Part, Real, Side
 from .search import most_unseen, most_unseen_of_one
 
 LARGEST_POOL = 10**12
@@ -73,8 +73,8 @@ def error_bound(
     -------
     float or ndarray
         The extreme count of errors that the labels do not rule out, as a rate rounded outward.
-        A count is kept needlessly only if its tail is within a relative 2e-9 of delta, and within
-        1e-24 when m or N - m is at most 6e7.
+        A count is kept needlessly only if its tail is within a relative 3e-9 of delta, and within
+        1e-20 when m or N - m is at most 6e7.
 
     See Also
     --------
@@ -94,9 +94,7 @@ def error_bound(
     arguments.check_choice("side", side, arguments.SIDES)
     arguments.check_choice("on", on, arguments.PARTS)
     check_anytime(anytime)
-    given = {"errors": errors, "m": m, "N": N, "delta": delta}
-    if not all(type(value) in (int, float) for value in given.values()):
-        arguments.common_shape(**{k: arguments.as_numbers(k, v) for k, v in given.items()})
+    arguments.refuse_misaligned(errors=errors, m=m, N=N, delta=delta)
     m, N = arguments.check_sizes(m, check_pool(N), on=on)
     errors, delta = _check_errors(errors, m), arguments.check_delta(delta)
 
@@ -160,6 +158,10 @@ def _unseen(
     if len(u) <= _FEW:
         rows = zip(errors, m - errors, u, delta, strict=True)
         return np.array([most_unseen_of_one(*row, anytime) for row in rows])
+    if all((shared == shared[0]).all() for shared in (m, u, delta)):  # then counts often repeat
+        errors, where = np.unique(errors, return_inverse=True)
+        m, u, delta = (shared[: len(errors)] for shared in (m, u, delta))
+        return most_unseen(errors, m - errors, u, delta, anytime)[where]
     return most_unseen(errors, m - errors, u, delta, anytime)
 
 
@@ -168,20 +170,27 @@ def check_anytime(anytime: object) -> None:
         raise TypeError(f"anytime must be True or False; got {anytime!r}")
 
 
-def check_pool(N: ArrayLike) -> ArrayLike:
-    arguments.check_range("N", N, 1, LARGEST_POOL, "a whole number from 1 to 1e12")
-    return cast(ArrayLike, arguments.check_count("N", N))
+def check_pool(N: ArrayLike) -> Real:
+    return _check_whole("N", N, 1, "a whole number from 1 to 1e12")
 
 
-def _check_errors(errors: ArrayLike, m: ArrayLike) -> ArrayLike:
-    if type(errors) is int and type(m) is int and 0 <= errors <= m:
-        return errors
-    counts: Array = np.asarray(
-        arguments.check_range("errors", errors, 0, LARGEST_POOL, "a whole number from 0 to m")
-    )
-    if counts.dtype.kind == "f":
-        whole = "a whole number: the count of wrong predictions, not their rate"
-        arguments.refuse_where("errors", counts, np.floor(counts) != counts, whole)
+def _check_whole(
+    name: str, value: ArrayLike, least: int, requirement: str, advice: str = ""
+) -> Real:
+    if type(value) is int and least <= value <= LARGEST_POOL:
+        return value
+    checked = np.asarray(arguments.check_range(name, value, least, LARGEST_POOL, requirement))
+    if checked.dtype.kind == "f":
+        arguments.refuse_where(name, checked, np.floor(checked) != checked, requirement, advice)
+    return checked if checked.ndim else int(checked)
+
+
+def _check_errors(errors: ArrayLike, m: Real) -> Real:
+    advice = ". Pass the count of wrong predictions, not their rate"
+    counts = _check_whole("errors", errors, 0, "a whole number from 0 to m", advice)
+    if type(counts) is int and type(m) is int and counts <= m:
+        return counts
+    arguments.common_shape(errors=counts, m=m)
     too_many = np.greater(counts, m, signature="dd->?")
     if too_many.any():
         index = arguments.first_index(too_many)
@@ -190,4 +199,4 @@ def _check_errors(errors: ArrayLike, m: ArrayLike) -> ArrayLike:
             f"errors must be at most m; got errors = {seen}, m = {labelled}"
             f"{arguments.at_index(index)}"
         )
-    return counts if counts.ndim else int(counts)
+    return counts

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from ..._numerics.stirling import SERIES_FROM, SMALL_G, g, g_series
+from ..._numerics.stirling import SERIES_FROM, g, g_series
 from ..._numerics.types import Flags, Floats, Real
 
 EPSILON = 2.0**-53
@@ -14,13 +14,18 @@ EPSILON = 2.0**-53
 _EXACT_PRODUCTS_TO = 2.0**27  # in a pool no larger, a d and b c are exact as floats
 _SPLITTER = 2.0**73  # adding and removing it rounds a cell to a multiple of 2^21
 _SERIES_BELOW = 1 / 16
+_TABLE = g(np.arange(4096.0))
 
 
 def choose(condition: Flags, yes: Real, no: Real) -> Floats:
-    """`np.where`, without its cost on scalars."""
-    if isinstance(condition, np.ndarray):
-        return np.where(condition, yes, no)
-    return cast(Floats, yes if condition else no)
+    """`np.where`, without its cost on scalars or where all agree. The result may be no copy."""
+    if not isinstance(condition, np.ndarray):
+        return cast(Floats, yes if condition else no)
+    if isinstance(yes, np.ndarray) and condition.all():
+        return yes
+    if isinstance(no, np.ndarray) and not condition.any():
+        return no
+    return np.where(condition, yes, no)
 
 
 def anywhere(condition: Flags) -> bool:
@@ -58,11 +63,15 @@ def deviance(n: Floats, mean: Floats, excess: Floats) -> Floats:
     w = v * v
     odd = 1 / 3 + w * (1 / 5 + w * (1 / 7 + w * (1 / 9 + w * (1 / 11 + w * (1 / 13)))))
     series = v * (excess + 2 * n * w * odd)
-    direct = n * np.log((n + (n == 0)) / mean) - excess
-    return choose(w < _SERIES_BELOW**2, series, direct)
+    far = w >= _SERIES_BELOW**2
+    if not anywhere(far):
+        return series
+    return choose(far, n * np.log((n + (n == 0)) / mean) - excess, series)
 
 
 def _g(n: Floats) -> Floats:
-    if isinstance(n, np.ndarray):
-        return g(n)
-    return SMALL_G[int(n)] if n < SERIES_FROM else g_series(float(n))
+    if not isinstance(n, np.ndarray):
+        return _TABLE[int(n)] if n < len(_TABLE) else g_series(float(n))
+    if n.max(initial=0) < len(_TABLE):
+        return _TABLE.take(n.astype(np.intp))
+    return g_series(n) if n.min() >= SERIES_FROM else g(n)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from ..._numerics.bisection import bisect
 from ..._numerics.rounding import DOWN
 from ..._numerics.types import Flags, Floats
 from . import ties
-from .rejection import margin, nats, ruled_out, score, tail_score
-from .search import normal_score, skewed, whole_halfway
+from .guess import normal_score, skewed
+from .rejection import margin, ruled_out, score, tail_score
+from .search import whole_halfway
 
 # The search for the very fewest labels takes time in proportion to the variance of the errors seen.
 _LARGEST_VARIANCE = {False: 2.0**25, True: 2.0**22}
@@ -34,7 +36,7 @@ class Study:
         """The most errors among m labels that still rule out the excessive count, or -1."""
         K, u = self.excessive, self.N - m
         delta = np.full(len(m), self.delta)
-        threshold = nats(delta)
+        threshold = -np.log(delta)
         centre = np.floor(self._guess(m, threshold) if guess is None else guess)
         strides = (2.0 ** max(step - 2, 0) for step in range(128))
 
@@ -72,12 +74,12 @@ class Study:
     def likely(self, x: Floats, m: Floats, power: float) -> Flags:
         """True only where P(X <= x) >= power is proved."""
         least, most = self.chance(x, m)
-        proved = (least >= power) & (least > 0)
-        for i in np.flatnonzero(~proved & (most >= power) & (most > 0)):
+        proved = least >= power
+        for i in np.flatnonzero(~proved & (most >= power)):
             a, c = int(x[i]), self.true - int(x[i])
             cells = a, int(m[i]) - a, c, self.N - int(m[i]) - c
             if ties.affordable(*cells):
-                proved[i] = ties.lower_tail(*cells)[0] >= ties.as_fraction(power)
+                proved[i] = ties.lower_tail(*cells)[0] >= Fraction(power)
         return proved
 
 

@@ -11,8 +11,6 @@ from ..._numerics.types import Flags, Floats
 from .mass import EPSILON, anywhere, choose
 from .tail import short_tail
 
-SMALLEST_NORMAL = 2.0**-1022
-
 
 class Score(NamedTuple):
     """K is ruled out exactly when the true value is at least ln(1 / delta)."""
@@ -23,17 +21,9 @@ class Score(NamedTuple):
     rise_error: Floats
 
 
-def nats(delta: Floats) -> Floats:
-    """ln(1 / delta). A subnormal is read from its bits, since arithmetic may flush it to zero."""
-    tiny = delta < SMALLEST_NORMAL
-    if not anywhere(tiny):
-        return -np.log(delta)
-    return choose(tiny, 1074 * math.log(2) - np.log(abs(delta).view(np.int64)), -np.log(delta))
-
-
 def tail_score(a: Floats, b: Floats, c: Floats, d: Floats) -> Score:
     """-ln P(X <= a), for b, c >= 1."""
-    below, log_mass, log_multiple, error = short_tail(a, b, c, d)
+    below, log_mass, log_multiple, _, error = short_tail(a, b, c, d)
     log_tail = log_mass + log_multiple
     tail = np.exp(log_tail)
     value = -choose(below, log_tail, np.log1p(-tail))
@@ -46,11 +36,11 @@ def tail_score(a: Floats, b: Floats, c: Floats, d: Floats) -> Score:
 def anytime_score(a: Floats, b: Floats, c: Floats, d: Floats) -> Score:
     """ln M(K), for c >= 1."""
     K = a + c
-    below, log_mass, log_multiple, error = short_tail(a, b + 1, c, d)
+    below, log_mass, log_multiple, multiple_error, error = short_tail(a, b + 1, c, d)
     log_above = choose(below, np.log1p(-np.exp(log_mass + log_multiple)) - log_mass, log_multiple)
     log_factor = np.log((b + d + 1) / (K * (b + 1)))
     value = log_factor + log_above
-    error = 3 * error + 16 * EPSILON * abs(log_factor)
+    error = choose(below, 3 * error, multiple_error) + 16 * EPSILON * abs(log_factor)
     ratio = c * (b + d + 1) / (K * (d + 1))  # L(K - 1) / L(K)
     newest = ratio / K * np.exp(-value)  # the share of L(K - 1) in M(K)
     rise = np.log(ratio * (K - 1) / (K * (1 - newest)))
@@ -62,7 +52,7 @@ def score(a: Floats, b: Floats, c: Floats, d: Floats, anytime: bool) -> Score:
 
 
 def margin(found: Score, threshold: Floats) -> tuple[Floats, Floats]:
-    """How far the score is past `threshold`, a result of `nats`, and the error in that."""
+    """How far the score is past `threshold`, the computed ln(1 / delta), and the error in that."""
     return found.value - threshold, found.error + 16 * EPSILON * threshold
 
 
@@ -80,10 +70,12 @@ def ruled_out(
 
 
 def _ruled_out_exactly(cells: list[int], delta: float, anytime: bool) -> bool:
-    from . import ties  # seldom needed, and `fractions` is slow to load
+    from fractions import Fraction  # seldom needed, and slow to load
+
+    from . import ties
 
     if not ties.affordable(*cells):
         return False
     if anytime:
-        return ties.evidence(*cells)[0] * ties.as_fraction(delta) >= 1
-    return ties.lower_tail(*cells)[1] <= ties.as_fraction(delta)
+        return ties.evidence(*cells)[0] * Fraction(delta) >= 1
+    return ties.lower_tail(*cells)[1] <= Fraction(delta)

@@ -5,19 +5,11 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-import numpy as np
-
 _EXACT_TERMS = 2000  # sums no longer than this are exact
 _LARGEST_VARIANCE = 2**24  # beyond it the sums would take seconds
 _GUARD_BITS = 160
 
 Enclosure = tuple[Fraction, Fraction]
-
-
-def as_fraction(probability: float) -> Fraction:
-    """From the bits, which still hold a subnormal where arithmetic flushes it to zero."""
-    bits = int(np.float64(probability).view(np.int64))
-    return Fraction(bits, 2**1074) if 0 <= bits < 2**52 else Fraction(probability)
 
 
 def affordable(a: int, b: int, c: int, d: int) -> bool:

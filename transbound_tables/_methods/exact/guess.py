@@ -1,0 +1,67 @@
+"""Where to look first. Speed depends on these approximations, and no result does."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..._numerics.types import Floats
+from .mass import anywhere, choose
+
+
+def first_guess(a: Floats, b: Floats, u: Floats, threshold: Floats, anytime: bool) -> Floats:
+    """The root in c, from four moments of the beta-binomial law whose tail P(X <= a) is."""
+    n = a + b + 1
+    mean = u * (a + 1) / n
+    spread = np.sqrt(mean * b * (n + u) / (n * (n + 1)))
+    skew = (n + 2 * u) * (b - a - 1) / (n * (n + 2) * spread)
+    z = normal_score(threshold, (a + mean) / spread, anytime)
+    rough = skewed(z, skew)
+    if anytime:
+        return mean + 0.5 + spread * rough
+    share, size = (a + 1) * b / (n * n), u * (n + u)
+    kurtosis = (n + 1) / ((n + 2) * (n + 3) * size) * (
+        (n * (n - 1) + 6 * size) / share + 3 * (n * n * (u - 2) + u * (u - 6) * n - 6 * u * u)
+    ) - 3
+    fine = _cornish_fisher(z, skew, kurtosis)
+    return mean + 0.5 + spread * choose(abs(z * skew) < 2, fine, rough)
+
+
+def _cornish_fisher(z: Floats, skew: Floats, kurtosis: Floats) -> Floats:
+    """To third order, with the fifth cumulant that a beta law has."""
+    z2, skew2 = z * z, skew * skew
+    second = kurtosis * (z * (z2 - 3) / 24) - skew2 * (z * (2 * z2 - 5) / 36)
+    fifth = (z2 * (z2 - 6) + 3) / 20
+    third = kurtosis * (fifth - (z2 * (z2 - 5) + 2) / 24)
+    third = third + skew2 * ((z2 * (12 * z2 - 53) + 17) / 324 - fifth)
+    return z + second + skew * ((z2 - 1) / 6 + third)
+
+
+def normal_score(threshold: Floats, mean_over_spread: Floats, anytime: bool) -> Floats:
+    """About how many standard deviations from its mean a count is ruled out."""
+    if anytime:  # Laplace's approximation to M(K)
+        z = np.sqrt(2 * threshold)
+        return np.sqrt(2 * abs(threshold + np.log((mean_over_spread + z) / math.sqrt(2 * math.pi))))
+    first = threshold.max(initial=0)
+    if not 1e-6 < first < 100 or anywhere(threshold != first):
+        return _rough_normal_score(threshold)
+    z = _rough_normal_score(first)  # one delta for all is worth a step of Newton's method
+    excess = math.erfc(z / math.sqrt(2)) / 2 - math.exp(-first)
+    return z + excess * math.sqrt(2 * math.pi) * math.exp(z * z / 2)
+
+
+def _rough_normal_score(threshold: Floats) -> Floats:
+    small = threshold > math.log(2)
+    t = np.sqrt(2 * choose(small, threshold, -np.log(-np.expm1(-threshold))))
+    # Abramowitz and Stegun, 26.2.23.
+    z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (
+        1 + t * (1.432788 + t * (0.189269 + t * 0.001308))
+    )
+    return choose(small, z, -z)
+
+
+def skewed(z: Floats, skew: Floats) -> Floats:
+    """Wilson and Hilferty's quantile of a standardised gamma law, for the normal quantile z."""
+    y = z / 6 - skew / 36
+    return 2 * y * (3 + skew * y * (3 + skew * y))
