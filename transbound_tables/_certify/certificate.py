@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Generic, cast, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._methods.gaps import certain_limit, half, unlabeled_share
+from .._methods.gaps import certain_limit, half, is_trivial, unlabeled_share
 from .._methods.method import Method
 from .._methods.problem import Divergence, Guess, MethodOptions, Problem
 from .._methods.records import Origin
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 
 CERTIFICATE_SIDES: tuple[Ends, ...] = (*arguments.SIDES, "both")
-_TRIVIAL_WITHIN = 1e-9  # of the distance from the labelled risk to the certain limit
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,16 +84,8 @@ class Certificate(Generic[Value]):
     schema_version: int = SCHEMA_VERSION
 
     def __post_init__(self) -> None:
-        def is_trivial(bound: Floats, q: Floats, m: Floats, N: Floats) -> Flags:
-            limit = certain_limit(q, unlabeled_share(m, N), self.end, self.on)
-            short = limit - bound if self.end == "upper" else bound - limit
-            return (m < N) & (short <= _TRIVIAL_WITHIN * abs(limit - q))
-
-        bound = np.asarray(self.bound, float)
-        trivial = arguments.broadcast_map(
-            is_trivial, bool, b=bound, q=self.risk, m=self.m, N=self.N
-        )
-        vars(self)["trivial"] = trivial
+        m, N = cast(Real, self.m), cast(Real, self.N)
+        vars(self)["trivial"] = is_trivial(self.bound, self.risk, m, N, self.end, self.on)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """A released pickle lacks the fields that have defaults."""

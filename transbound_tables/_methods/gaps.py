@@ -6,7 +6,7 @@ import numpy as np
 
 from .._numerics.inversion import ARRAY, Operations, move, rooms
 from .._numerics.rounding import NUDGE_UP, UP
-from .._numerics.types import Floats, Part, Real, Side
+from .._numerics.types import Flags, Floats, Part, Real, Side
 
 
 def budget(ops: Operations, kl: Real, log_T: Real, delta: Real) -> Real:
@@ -29,6 +29,16 @@ def unlabeled_share(m: Real, N: Real) -> Floats:
 def certain_limit(q: Real, gamma: Real, side: Side, on: Part) -> Real:
     """The end that holds whatever the unlabelled examples are, rounded outwards."""
     return move(ARRAY, q, clip_gap(ARRAY, np.inf, rooms(ARRAY, q, side)[1], gamma, on), side)
+
+
+def is_trivial(bound: Real, q: Real, m: Real, N: Real, side: Side, on: Part) -> bool | Flags:
+    """Whether `bound` is the certain limit, to the precision of a bound. With m = N it is exact."""
+    with np.errstate(all="ignore"):
+        q, m, N = (np.asarray(value, np.float64) for value in (q, m, N))
+        limit = certain_limit(q, unlabeled_share(m, N), side, on)
+        short = limit - bound if side == "upper" else bound - limit
+        trivial = np.asarray((m < N) & (short <= 1e-9 * abs(limit - q)))
+    return trivial if trivial.ndim else bool(trivial)
 
 
 def half(delta: Real) -> Real:

@@ -1,0 +1,67 @@
+"""A bound as a training objective, which keeps its slopes where the bound is trivial.
+
+Draw the line from (risk, KL) to the easiest point, at which KL is 0 and the risk is 0 (1 for the
+lower side). If the bound is informative only on the fraction t of that line, the objective lies
+1/t - 1 beyond it. That is continuous, and grows linearly along every such line.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._numerics.bisection import bisect
+from .._numerics.types import Flags, Floats, Integers, Real
+from .gaps import is_trivial
+from .method import Method
+from .problem import Chunk, Problem
+
+_LARGEST_KL = 1e290  # keeps 1/t finite
+
+
+def objective(method: Method, problem: Problem) -> tuple[Floats, Floats, Floats]:
+    """The value, which is never inside the bound, and its slopes in the risk and in KL."""
+    slopes = method.slopes(problem)
+    found = np.array([method.bound(problem), *slopes], np.float64)
+    trivial = np.asarray(
+        is_trivial(found[0], problem.risk, problem.m, problem.N, problem.side, problem.on)
+    )
+    if trivial.any():
+        x = Chunk(
+            *(
+                np.broadcast_to(v, trivial.shape)[trivial] * np.float64(1)
+                for v in problem.numbers().values()
+            )
+        )
+        with np.errstate(all="ignore"):
+            found[:, trivial] += _excess(method, problem, x)
+    return found[0, ...], found[1, ...], found[2, ...]
+
+
+def _excess(method: Method, problem: Problem, x: Chunk) -> Floats:
+    sign, easiest = (1, 0.0) if problem.side == "upper" else (-1, 1.0)
+    distance, kl = x.risk - easiest, np.clip(x.kl, 0.0, _LARGEST_KL)
+
+    def at(t: Floats) -> Problem:
+        """On the unlabelled part, the limit does not move with the risk."""
+        risk, m, N = easiest + t * distance, x.m, x.N
+        columns: list[Real] = [risk, t * kl, m, N, x.delta, x.log_complexity]
+        if len(t) == 1:  # scalars are several times quicker
+            columns = [np.asarray(column).item() for column in columns]
+            columns[2:4] = int(m[0]), int(N[0])
+        supplied = None if problem.log_complexity is None else columns[5]
+        return Problem._make([*columns[:5], supplied, *problem[6:]])._replace(on="unlabeled")
+
+    def trivial_at(bits: Integers, active: Flags) -> Flags:
+        one = at(bits.view(np.float64))
+        trivial = is_trivial(method.bound(one), one.risk, one.m, one.N, one.side, one.on)
+        return np.atleast_1d(trivial)[active]
+
+    # Non-negative floats are ordered as their bits are.
+    start, stop = np.zeros(len(kl), np.int64), np.ones(len(kl)).view(np.int64)
+    t = bisect(trivial_at, start, stop)[0].view(np.float64)
+    in_risk, in_kl = np.atleast_1d(*method.slopes(at(t)))
+    along = sign * t * (distance * in_risk + kl * in_kl)
+    beyond = np.array([sign * (1 / t - 1), in_risk / along, in_kl / along])
+    # With so few labels that nothing is informative, there is nothing to join up with.
+    plain = np.array([distance + sign * kl / x.m, np.ones_like(kl), sign / x.m])
+    return np.where((t > 0) & (along > 0), beyond, plain)
