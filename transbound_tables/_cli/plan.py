@@ -1,4 +1,4 @@
-"""`transbound plan`: the m, KL or delta that reaches a target: leave that one out."""
+"""`transbound plan`: what it takes to reach a target."""
 
 from __future__ import annotations
 
@@ -6,21 +6,60 @@ import argparse
 
 from .._certify.budgets import max_kl, min_delta
 from .._certify.planning import required_m
+from .._certify.required_labels import power_of, required_labels
 from .._methods.bounds import risk_bound
 from .._numerics.rounding import format_rounded
-from .command import DEFAULT_DELTA, add_options, chosen_table, print_json
+from .command import DEFAULT_DELTA, add_options, chosen_table, note, print_json
 
-SUMMARY = "the m, KL or delta that reaches a target: leave that one out"
+SUMMARY = "how many labels reach a target, or with --risk, which KL or delta does"
+_POWER = 0.8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", type=float, required=True, help="the bound to reach")
-    add_options(parser, "risk", "N", required=True)
+    add_options(parser, "N", required=True)
+    model = parser.add_mutually_exclusive_group(required=True)
+    model.add_argument("--error-rate", type=float, help="a fixed classifier's expected error rate")
+    model.add_argument(
+        "--risk", type=float, help="a posterior's expected risk; leave out --m, --kl or --delta"
+    )
+    parser.add_argument(
+        "--power", type=float, help=f"with --error-rate: chance of success (default: {_POWER})"
+    )
+    parser.add_argument("--anytime", action="store_true", help="with --error-rate: for that bound")
     add_options(parser, "kl", "m", "delta", "divergence", "expect", "side", "on", "table", "json")
-    parser.set_defaults(delta=None)
+    parser.set_defaults(delta=None, divergence=None)
 
 
 def run(options: argparse.Namespace) -> None:
+    record, text = (_for_posterior if options.error_rate is None else _for_classifier)(options)
+    if options.json:
+        print_json(record)
+    else:
+        print(text)
+
+
+def _for_classifier(options: argparse.Namespace) -> tuple[dict[str, object], str]:
+    for name in ("kl", "m", "divergence", "expect", "table"):
+        if getattr(options, name) is not None:
+            raise ValueError(f"--{name} goes with --risk, not with --error-rate")
+    if (options.side, options.on) != ("upper", "full"):
+        raise ValueError("--error-rate plans for the upper bound on all N examples")
+    given = {name: getattr(options, name) for name in ("target", "error_rate", "N", "anytime")}
+    given["delta"] = DEFAULT_DELTA if options.delta is None else options.delta
+    power = _POWER if options.power is None else options.power
+    m = int(required_labels(**given, power=power))
+    reached = power_of(m, **given)
+    return {"m": m, **given, "power": power, "power_reached": reached}, (
+        f"Label {m} of the {options.N} examples. If the error rate is {options.error_rate}, the "
+        f"bound is then at most {options.target} with chance "
+        f"{format_rounded(reached, up=False, digits=3)}."
+    )
+
+
+def _for_posterior(options: argparse.Namespace) -> tuple[dict[str, object], str]:
+    if options.power is not None or options.anytime:
+        raise ValueError("--power and --anytime go with --error-rate, not with --risk")
     unknown = [name for name in ("m", "kl", "delta") if getattr(options, name) is None]
     if not unknown or unknown[:2] == ["m", "kl"]:
         raise ValueError("leave out the one to solve for: --m, --kl or, given both, --delta")
@@ -28,6 +67,7 @@ def run(options: argparse.Namespace) -> None:
     names = ("delta", "m", "kl", "risk", "N", "divergence", "side", "on", "expect")
     given = {name: getattr(options, name) for name in names}
     given["delta"] = DEFAULT_DELTA if options.delta is None else options.delta
+    given["divergence"] = "dstar" if options.divergence is None else options.divergence
     known = {name: value for name, value in given.items() if name != wanted and value is not None}
     table = chosen_table(options)
     record: dict[str, object] = {wanted: None, "target": options.target, **known}
@@ -42,7 +82,6 @@ def run(options: argparse.Namespace) -> None:
     else:
         record["delta"] = delta = min_delta(options.target, **known, table=table)
         text = f"delta >= {format_rounded(float(delta), up=True)} reaches the target"
-    if options.json:
-        print_json(record)
-    else:
-        print(text)
+        if not options.json:
+            note("on an observed risk this is a p-value, not a confidence level")
+    return record, text
