@@ -39,15 +39,20 @@ def recheck_gibbs(saved: Record, table: Table | None) -> Certificate:
     saved.kind(["gibbs"])
     claims = {key: saved.numbers(key) for key in ("bound", "lower", "upper")}
     side: Ends = saved.choice("side", CERTIFICATE_SIDES)
-    method, problem = _posed(saved, "lower" if side == "lower" else "upper", table)
-    drawn = saved.numbers("draws", 1, math.inf) if _has(saved, "draws") else None
-    draws = check_draws(drawn, problem)
-    # A small file can hold shapes that broadcast to a huge one, so compare before computing.
-    shape = arguments.common_shape(**problem.numbers(), draws=1 if draws is None else draws)
+    # A small file can hold shapes that broadcast to a huge one, so compare them before all else.
+    numbers = {key: saved.numbers(key, 0, math.inf) for key in ("kl", "m", "N")}
+    numbers |= {key: saved.numbers(key) for key in ("risk", "delta")}
+    if _has(saved, "draws"):
+        numbers["draws"] = saved.numbers("draws", 1, math.inf)
+    if saved["table_digest"] is None and saved["log_complexity"] is not None:
+        numbers["log_complexity"] = saved.numbers("log_complexity", 0, math.inf)
+    shape = arguments.common_shape(**numbers)
     for key, claim in claims.items():
         if np.shape(claim) != shape:
             raise saved.malformed(key, f"of shape {shape}, as its inputs are")
 
+    method, problem = _posed(saved, numbers, "lower" if side == "lower" else "upper", table)
+    draws = check_draws(numbers.get("draws"), problem)
     fresh = certificate_of(method, problem, side, draws)
     _compare_origin(saved, fresh)
     asked = end_problems(method, problem, side, draws)
@@ -60,8 +65,9 @@ def recheck_gibbs(saved: Record, table: Table | None) -> Certificate:
             if not (close and method.confirms(_entry(asked[end], shape, index), claim[index])):
                 raise saved.does_not_follow(key, claim[index], bound[index])
     if saved.version:
+        claimed = dataclasses.replace(fresh, bound=claims["bound"])
         for key in _SINCE_VERSION_1:
-            saved.require(key, getattr(dataclasses.replace(fresh, bound=claims["bound"]), key))
+            saved.require(key, getattr(claimed, key))
     return fresh
 
 
@@ -79,24 +85,23 @@ def _has(saved: Record, key: str) -> bool:
     return bool(saved.version) and saved[key] is not None
 
 
-def _posed(saved: Record, end: Side, table: Table | None) -> tuple[Method, Problem]:
+def _posed(
+    saved: Record, numbers: dict[str, Real], end: Side, table: Table | None
+) -> tuple[Method, Problem]:
     if saved["divergence"] == "custom":
         raise ValueError("a certificate for your own divergence cannot be checked from a file")
-    supplied = None
     if saved["table_digest"] is None:
         table = None
-        if saved["log_complexity"] is not None:
-            supplied = saved.numbers("log_complexity", 0, math.inf)
     elif saved["table_digest"] != (table := resolve_table(table)).digest:
         raise ValueError(
             f"the certificate names the table with digest {saved['table_digest']!s:.80}, but this "
             f"one has {table.digest}; give that table with --table"
         )
     return pose(
-        saved.numbers("risk"), saved.numbers("kl", 0, math.inf),
-        saved.numbers("m", 1, math.inf), saved.numbers("N", 1, math.inf), saved.numbers("delta"),
+        numbers["risk"], numbers["kl"], numbers["m"], numbers["N"], numbers["delta"],
         saved.choice("divergence", names()), end, saved.choice("on", arguments.PARTS),
-        supplied, table, saved.numbers("expect", 0, math.inf) if _has(saved, "expect") else None,
+        numbers.get("log_complexity"), table,
+        saved.numbers("expect", 0, math.inf) if _has(saved, "expect") else None,
     )  # fmt: skip
 
 
