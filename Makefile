@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks table
+.PHONY: demo test test-slow lint mutate benchmarks table
 
 demo: .venv/generator.stamp
 	mkdir -p build
@@ -11,6 +11,12 @@ demo: .venv/generator.stamp
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+
+test-slow: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow
+
+mutate: .venv/dev.stamp
+	$(BIN)/python tests/mutations/run.py --jobs 2 $(ONLY)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

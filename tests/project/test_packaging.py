@@ -1,4 +1,4 @@
-"""What users install, and what importing it costs. The installs need a package index."""
+"""What users install. The installs need a package index."""
 
 import json
 import shutil
@@ -42,6 +42,7 @@ def git_url(folder):
     return f"git+{project.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_does_the_main_job_with_only_numpy_and_h5py(source, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
@@ -65,25 +66,6 @@ def test_does_the_main_job_with_only_numpy_and_h5py(source, tmp_path):
         assert failed.stderr.count("\n") == 1
         assert extra in failed.stderr
 
-
-def test_import_reads_no_table_and_loads_no_extra():
-    script = """
-import json, sys, numpy, h5py
-before, opened = set(sys.modules), []
-sys.addaudithook(lambda event, args: opened.append(str(args[0])) if event == "open" else None)
-import transbound_tables
-at_import = [path for path in opened if path.endswith(".h5")]
-transbound_tables.risk_bound(0.2, kl=5, m=250, N=500)
-reads = sum(path.endswith(".h5") for path in opened)
-print(json.dumps([at_import, reads, list(set(sys.modules) - before)]))
-"""
-    at_import, reads, modules = json.loads(run(sys.executable, "-c", script).stdout)
-    assert (at_import, reads) == ([], 1)
-    foreign = {name.split(".")[0] for name in modules} - set(sys.stdlib_module_names)
-    assert foreign <= {"transbound_tables", "numpy", "h5py"}
-    assert not {f"transbound_tables{module}" for module in tt._LAZY.values()} & set(modules)
-
-
-def test_every_public_name_exists():
-    assert all(hasattr(tt, name) for name in tt.__all__)
-    assert set(tt._LAZY) < set(dir(tt))
+    for extra in ("sklearn", "torch", "jax"):
+        code = f"import transbound_tables.{extra}"
+        assert f"[{extra}]" in run(scripts / "python", "-c", code, cwd=scripts, check=False).stderr

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._numerics.stirling import g
 from .._numerics.types import Floats, Real
-from .format import COROLLARY4, EXACT, FINITE_SUM, THEOREM6
+from .content import COROLLARY4, EXACT, FINITE_SUM, THEOREM6
 
 THEOREM6_FROM = 20  # the least m, and the least N - m, for which Theorem 6 holds
 _LOG_PAD = 2.0**-42

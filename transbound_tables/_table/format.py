@@ -1,14 +1,15 @@
-"""The table file: what it holds, and its two digests. docs/format.md is the specification."""
+"""The table file: its limits, layout and two digests. docs/format.md is the specification."""
 
 from __future__ import annotations
 
 import hashlib
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._numerics.types import Array, Floats
+from .._numerics.types import Array
+from .content import Content as Content
+from .content import Provenance as Provenance
+from .content import Sheet as Sheet
 from .grid import Grid
 
 FORMAT_NAME = "transbound-table"
@@ -19,40 +20,6 @@ LARGEST_DENSE_N = 5000
 NODES_PER_OCTAVE = (4, 8, 16, 32, 64)
 MOST_POINTS = 100_000
 LONGEST_TEXT = 2**22  # bytes
-
-# Where a value of ln T can come from.
-SOURCES = ("exact", "interpolated", "theorem6", "corollary4", "finite_sum")
-EXACT, INTERPOLATED, THEOREM6, COROLLARY4, FINITE_SUM = range(len(SOURCES))
-
-
-class TableError(ValueError):
-    """A table file that cannot be trusted or read."""
-
-
-class Sheet(NamedTuple):
-    """Upper bounds on ln T for one divergence. NaN marks nodes and cells that are never used."""
-
-    dense: Floats
-    nodes: Floats
-    margins: NDArray[np.float32]
-    points: NDArray[np.int64]  # rows (m, N), sorted by N and then m
-    point_values: Floats
-
-
-class Provenance(NamedTuple):
-    """The texts of a table that change no answer."""
-
-    name: str
-    version: str
-    recipe: str  # TOML
-    software: str  # JSON: package -> version
-    worst_slack: str  # JSON: divergence -> nats
-
-
-class Content(NamedTuple):
-    grid: Grid
-    sheets: dict[str, Sheet]
-    provenance: Provenance
 
 
 def sheet_layout(grid: Grid, point_count: int) -> dict[str, tuple[str, tuple[int, ...]]]:

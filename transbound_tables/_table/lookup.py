@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._numerics.arguments import broadcast_map, check_choice, check_sizes
 from .._numerics.types import Array, Floats, Number, Real, Value
-from .format import SOURCES
+from .content import SOURCES
 from .grid import DIVERGENCES, Tabulated
 from .table import Table, resolve_table
 

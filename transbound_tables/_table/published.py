@@ -9,7 +9,7 @@ import os
 import h5py
 
 from .._numerics.types import Array
-from .format import Content, Provenance, Sheet, TableError
+from .content import Content, Provenance, Sheet, TableError
 from .grid import DIVERGENCES, Grid
 
 DIGEST = "81cb6a35967572cb48ee44e11d79614388b93b90e0fe7028ba44729d1c33c251"

@@ -15,7 +15,7 @@ import numpy as np
 from .._numerics.arguments import LARGEST_N
 from .._numerics.types import Array, Flags
 from . import format as table_format
-from .format import Content, Provenance, Sheet, TableError
+from .content import Content, Provenance, Sheet, TableError
 from .grid import DIVERGENCES, Grid
 
 _LARGEST_FILE = 2**29  # bytes; above the largest table that the format's limits allow

@@ -3,29 +3,18 @@
 from __future__ import annotations
 
 import os
-from typing import TypedDict
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._numerics.types import Array, Floats
-from .format import EXACT, INTERPOLATED, Content, Sheet
+from .content import EXACT, INTERPOLATED, Content, Sheet
 from .grid import DIVERGENCES, Tabulated, bilinear, coordinates, dense_index
 from .published import published_path, read_published
 
-
-class Info(TypedDict):
-    name: str
-    version: str
-    digest: str
-    divergences: list[str]
-    max_N: int
-    dense_N: int
-    nodes_per_octave: int
-    extra_points: int
-    worst_slack: dict[str, float]
-    software: dict[str, str]
-    recipe: str
+if TYPE_CHECKING:
+    from .info import Info
 
 
 class Table:
@@ -92,22 +81,9 @@ class Table:
 
     def info(self) -> Info:
         """Identity, coverage and provenance, as `transbound info --json` prints them."""
-        import json  # not at the top, to keep the first answer quick
+        from .info import describe
 
-        provenance = self._content.provenance
-        return {
-            "name": self.name,
-            "version": self.version,
-            "digest": self.digest,
-            "divergences": list(self.divergences),
-            "max_N": self.max_N,
-            "dense_N": self._grid.dense_N,
-            "nodes_per_octave": self._grid.nodes_per_octave,
-            "extra_points": max(map(len, self._points.values()), default=0),
-            "worst_slack": json.loads(provenance.worst_slack),
-            "software": json.loads(provenance.software),
-            "recipe": provenance.recipe,
-        }
+        return describe(self._content, self._digest)
 
     def __repr__(self) -> str:
         return (
