@@ -28,6 +28,14 @@ def test_the_risk_is_never_inside_the_chernoff_limit(side, mean, draws, delta):
     assert end >= mean if side == "upper" else end <= mean
 
 
+def test_the_budget_of_the_draws_is_rounded_up(monkeypatch):
+    """The inversion's own pad would hide a shortfall."""
+    monkeypatch.setattr("transbound_tables._certify.draws.kl_inverse", lambda q, nats, side: nats)
+    with mpmath.workdps(40):
+        for draws in range(1, 50):
+            assert risk_from_draws(0.2, draws, 0.025, "upper") >= -mpmath.log(0.025) / draws
+
+
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method["divergence"])
 def test_the_shares_of_delta_add_up(method):
     def chained(side, for_draws, for_bound):
