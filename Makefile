@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint mutate benchmarks table
+.PHONY: demo test test-slow lint mutate benchmarks table docs pictures frameworks
 
 demo: .venv/generator.stamp
 	mkdir -p build
@@ -26,6 +26,16 @@ lint: .venv/dev.stamp
 
 benchmarks: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ONLY)
+
+docs: .venv/dev.stamp
+	$(BIN)/mkdocs build --strict --site-dir build/site
+
+pictures: .venv/dev.stamp
+	$(BIN)/python docs/images/redraw.py
+
+# Tests of the adapters skip without these.
+frameworks: .venv/dev.stamp
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check torch==2.13.0 jax
 
 table: .venv/generator.stamp
 	$(BIN)/transbound-gen build --recipe tables/recipe.toml --out tables/transbound.h5 --overwrite
