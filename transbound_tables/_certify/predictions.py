@@ -44,7 +44,7 @@ class Predictions:
         if hasattr(matrix, "toarray"):
             raise TypeError("predictions must be dense; pass predictions.toarray()")
         if not hasattr(matrix, "shape"):
-            matrix = _as_array("predictions", matrix)
+            matrix = as_array("predictions", matrix)
         self.shape = tuple(cast(_Sliceable, matrix).shape)
         if len(self.shape) != 2 or 0 in self.shape:
             raise ValueError(
@@ -53,14 +53,14 @@ class Predictions:
             )
         self._rows = cast(_Sliceable, getattr(matrix, "iloc", matrix))
         self._least_rows = _FRAME_ROWS if hasattr(matrix, "columns") else 1
-        self.corner = _as_array("predictions", self._rows[:1])[:, :1]
+        self.corner = as_array("predictions", self._rows[:1])[:, :1]
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         row_bytes = self.shape[1] * max(self.corner.itemsize, 8)
         step = min(max(_BLOCK_BYTES // row_bytes, 1), BLOCK_ROWS)
         stride = step * -(-self._least_rows // step)
         for first in range(0, self.shape[0], stride):
-            read = _as_array("predictions", self._rows[first : min(first + stride, self.shape[0])])
+            read = as_array("predictions", self._rows[first : min(first + stride, self.shape[0])])
             for start in range(0, len(read), step):
                 block = read[start : start + step]
                 yield slice(first + start, first + start + len(block)), block
@@ -117,38 +117,50 @@ def refuse_misaligned_rows(
     pool = {"predictions": predictions, **per_row}
     refuse_row_labels("labeled", labeled, pool)
     refuse_row_labels("trained_on", trained_on, pool)
+    if axes_of(trained_on) and np.asarray(trained_on).dtype == bool:
+        pool["trained_on"] = trained_on
     if any(map(axes_of, (labeled, labels, *pool.values()))):
-        shape = getattr(predictions, "shape", None) or _as_array("predictions", predictions).shape
+        shape = getattr(predictions, "shape", None) or as_array("predictions", predictions).shape
         if shape:
             rows = check_labeled(labeled, shape[0])
             refuse_misaligned_sample(pool, labeled, labels, rows, shape[0])
 
 
-def check_labeled(labeled: object, N: int) -> NDArray[np.intp]:
+def check_labeled(labeled: object, N: int, name: str = "labeled") -> NDArray[np.intp]:
     """The labelled rows, in the order of their labels."""
-    rows = _as_array("labeled", labeled)
+    rows = as_array(name, labeled)
     if rows.ndim != 1 or (rows.dtype == bool and len(rows) != N):
         raise ValueError(
-            f"labeled must be a list of row numbers, or a boolean mask of the {N} rows of "
+            f"{name} must be a list of row numbers, or a boolean mask of the {N} rows of "
             f"predictions; got shape {rows.shape}"
         )
     if rows.dtype == bool:
         rows = np.flatnonzero(rows)
     if not len(rows):
-        raise ValueError("labeled must name at least one row")
+        raise ValueError(f"{name} must name at least one row")
     if rows.dtype.kind not in "iu":
-        raise TypeError(f"labeled must hold integers or booleans; got {rows.dtype}")
-    arguments.check_range("labeled", rows, 0, N - 1, f"a row of predictions, from 0 to {N - 1}")
+        raise TypeError(f"{name} must hold integers or booleans; got {rows.dtype}")
+    arguments.check_range(name, rows, 0, N - 1, f"a row of predictions, from 0 to {N - 1}")
     rows = rows.astype(np.intp, copy=False)
     repeated = np.ones(len(rows), bool)
     repeated[np.unique(rows, return_index=True)[1]] = False
     hint = " (a mask must have dtype bool)" if len(rows) == N and rows.max() <= 1 else ""
-    arguments.refuse_where("labeled", rows, repeated, f"without repeats{hint}")
+    arguments.refuse_where(name, rows, repeated, f"without repeats{hint}")
     return rows
 
 
+def check_trained_on(trained_on: object, rows: NDArray[np.intp], N: int) -> NDArray[np.intp]:
+    """The rows that built a model, which may be none. `rows` are the labelled ones."""
+    given = as_array("trained_on", [] if trained_on is None else trained_on)
+    if given.shape == (0,) or (given.shape == (N,) and given.dtype == bool and not given.any()):
+        return np.empty(0, np.intp)
+    used = check_labeled(given, N, "trained_on")
+    arguments.refuse_where("trained_on", used, ~np.isin(used, rows), "among the labelled rows")
+    return used
+
+
 def check_labels(labels: object, m: int, N: int) -> Array:
-    array = _as_array("labels", labels)
+    array = as_array("labels", labels)
     if array.shape != (m,):
         hint = "; pass labels[labeled]" if array.shape == (N,) else ""
         raise ValueError(
@@ -160,7 +172,7 @@ def check_labels(labels: object, m: int, N: int) -> Array:
 
 def distinct(name: str, values: object) -> list[object]:
     """The classes in a list of them."""
-    array = _as_array(name, list(values) if isinstance(values, set | frozenset) else values)
+    array = as_array(name, list(values) if isinstance(values, set | frozenset) else values)
     if array.ndim != 1:
         raise ValueError(f"{name} must be a list of classes; got {values!r:.80}")
     found = Classes(name, array.dtype)
@@ -184,16 +196,18 @@ def refuse_scores(predicted: list[object], seen: set[object]) -> None:
             )
 
 
-def refuse_other_coding(predicted: set[object], seen: set[object]) -> None:
+def refuse_other_coding(
+    predicted: set[object], seen: set[object], name: str = "predictions"
+) -> None:
     """A class can be absent from one side by chance. Strangers on both suggest two codings."""
     if predicted - seen and seen - predicted:
         raise ValueError(
-            f"labels and predictions must use one coding; the labels are {_listed(seen)} and the "
+            f"labels and {name} must use one coding; the labels are {_listed(seen)} and the "
             f"predictions are {_listed(predicted)}. If all are classes, list them in classes="
         )
 
 
-def _as_array(name: str, value: object) -> Array:
+def as_array(name: str, value: object) -> Array:
     refuse_masked(name, value)
     frame = cast(_Frame, value)
     # polars would cast columns of mixed types to one, which can merge classes or split them.

@@ -14,7 +14,8 @@ from .._certify.pairing import refuse_misaligned_voters
 from .._certify.predictions import Predictions, check_labeled, check_labels, refuse_misaligned_rows
 from .._certify.schema import SCHEMA_VERSION, Json
 from .._methods.gaps import half
-from .._methods.problem import Divergence, Guess
+from .._methods.method import Method
+from .._methods.problem import Divergence, Guess, Problem
 from .._methods.registry import pose
 from .._numerics import arguments
 from .._numerics.rounding import format_rounded
@@ -170,12 +171,10 @@ def certify_ensemble(
     >>> round(found.kl, 3), round(found.disagreement, 3), found.vote_bound < 0.2
     (0.46, 0.072, True)
     """
-    method, problem = pose(0.0, 0.0, 1, 2, delta, divergence, "upper", on, None, table, expect)
+    method, problem = pose_options(delta, divergence, on, table, expect)
     if not isinstance(second_order, bool | np.bool_):
         raise TypeError(f"second_order must be True or False; got {second_order!r:.80}")
-    if not isinstance(problem.delta, float):
-        raise TypeError(f"delta must be one number; got shape {np.shape(problem.delta)}")
-    delta = problem.delta
+    delta = float(problem.delta)
     matrix = Predictions(predictions)
     refuse_misaligned_rows(predictions, labeled, labels)
     refuse_misaligned_voters(predictions, posterior=posterior, prior=prior)
@@ -190,11 +189,7 @@ def certify_ensemble(
 
     share = half(delta) if second_order else delta
     problem = problem._replace(risk=found.risk, kl=kl, m=m, N=N, delta=share)
-    method.check(problem)
-    # The lower end needs the risk rounded the other way.
-    lower = certificate_of(method, problem._replace(risk=found.least_risk), "upper").lower
-    gibbs = dataclasses.replace(certificate_of(method, problem, "upper"), lower=lower)
-    gibbs = cast(Certificate[float], gibbs)
+    gibbs = gibbs_certificate(method, problem, found.least_risk)
     d = found.disagreement
     twice = min(2 * gibbs.bound, 1.0)
     cantelli = None if d is None else float(c_bound_from(gibbs.bound, d))
@@ -216,3 +211,21 @@ def certify_ensemble(
         class_count=found.class_count,
         gibbs=gibbs,
     )
+
+
+def pose_options(
+    delta: float, divergence: Divergence, on: Part, table: Table | None, expect: Guess | None
+) -> tuple[Method, Problem]:
+    """Check the options before any prediction is read. The problem's numbers are placeholders."""
+    method, problem = pose(0.0, 0.0, 1, 2, delta, divergence, "upper", on, None, table, expect)
+    if not isinstance(problem.delta, float):
+        raise TypeError(f"delta must be one number; got shape {np.shape(problem.delta)}")
+    return method, problem
+
+
+def gibbs_certificate(method: Method, problem: Problem, least_risk: float) -> Certificate[float]:
+    """The problem's risk is rounded up. The lower end needs it rounded the other way."""
+    method.check(problem)
+    lower = certificate_of(method, problem._replace(risk=least_risk), "upper").lower
+    gibbs = dataclasses.replace(certificate_of(method, problem, "upper"), lower=lower)
+    return cast(Certificate[float], gibbs)

@@ -1,4 +1,4 @@
-"""Bounds on the risk of the Q-weighted majority vote. docs/votes.md has the proofs."""
+"""Bounds on the risk of the weighted majority vote. docs/proofs/votes.md has the proofs."""
 
 from __future__ import annotations
 

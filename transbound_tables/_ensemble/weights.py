@@ -1,7 +1,7 @@
 """The weights of Q and P: checked, normalised, and their KL rounded up.
 
 Weights stand for the distribution that they give when divided, exactly, by their sum.
-docs/votes.md, "Rounding of the statistics", has the error bounds.
+docs/proofs/votes.md, "Rounding of the statistics", has the error bounds.
 """
 
 from __future__ import annotations
@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._numerics import arguments
 from .._numerics.rounding import PAD
@@ -19,7 +18,7 @@ _SUM_TOLERANCE = 1e-5  # admits weights normalised in single precision
 _LEAST_WEIGHT = 2.0**-400  # rules out underflow
 
 
-def check_weights(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:
+def check_weights(name: str, value: object, shape: tuple[int, ...]) -> Floats:
     """The weights as float64, if they suit predictions of this shape and sum to about 1."""
     given = arguments.as_numbers(name, value)
     if given.shape != shape[1:]:

@@ -137,7 +137,7 @@ def check_request(delta: object, side: Ends, on: Part, anytime: bool, seed: obje
 def _trained(trained_on: ArrayLike | None, rows: Array, N: int) -> Flags | None:
     if trained_on is None:
         return None
-    given = checks._as_array("trained_on", trained_on)
+    given = checks.as_array("trained_on", trained_on)
     if given.shape == (0,) or (given.shape == (N,) and given.dtype == bool and not given.any()):
         return None
     try:

@@ -27,7 +27,7 @@ def blocks(N: int) -> Iterator[slice]:
 
 
 def column(name: str, values: object, N: int | None = None) -> Array:
-    array = checks._as_array(name, values)
+    array = checks.as_array(name, values)
     if array.ndim != 1 or not len(array) or N not in (None, len(array)):
         scores = name == "predictions" and array.ndim == 2 and array.shape[1] > 1
         raise ValueError(
