@@ -7,8 +7,11 @@ import argparse
 from .._certify.certificate import CERTIFICATE_SIDES, certify
 from .._report import citation
 from .command import Parser, add_options, chosen_table, note, print_json, whole_number
+from .file_options import add_file_options
 
 SUMMARY = "a certificate, or a bound for each row of a CSV file"
+
+_WITH_DEFAULTS = ("delta", "divergence", "side", "on")
 
 
 def add_arguments(parser: Parser) -> None:
@@ -22,6 +25,10 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.add_argument("--csv", metavar="FILE", help="one experiment per row; - is standard input")
     parser.add_argument("--decimal", choices=("point", "comma"), help="the CSV file's decimal mark")
+    add_file_options(parser, "risk=train_error")
+    # A column may replace a default, but not an option that was given.
+    defaults = {name: parser.get_default(name) for name in _WITH_DEFAULTS}
+    parser.set_defaults(defaults=defaults, **dict.fromkeys(defaults))
 
 
 def run(options: argparse.Namespace) -> None:
@@ -30,10 +37,14 @@ def run(options: argparse.Namespace) -> None:
 
         if options.json:
             raise ValueError("--csv writes CSV, so it cannot go with --json")
-        if options.draws is not None or options.expect is not None:
-            raise ValueError("--csv cannot go with --draws or --expect")
-        bounds.run(options, chosen_table(options))
+        for message in bounds.run(options, options.defaults, chosen_table(options)):
+            note(message)
         return
+    if options.column or options.encoding:
+        raise ValueError("--column and --encoding describe a file, so they need --csv FILE")
+    for name, default in options.defaults.items():
+        if getattr(options, name) is None:
+            setattr(options, name, default)
     missing = [f"--{name}" for name in ("risk", "kl", "m", "N") if getattr(options, name) is None]
     if missing:
         raise ValueError(f"give {', '.join(missing)}, or --csv FILE")

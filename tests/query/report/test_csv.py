@@ -14,7 +14,7 @@ import pytest
 
 import transbound_tables as tt
 from transbound_tables._cli.program import main
-from transbound_tables._report.csv import experiments as _csv_experiments
+from transbound_tables._report.csv import rows as reader
 
 HEADER = "risk,kl,m,N\n"
 ROW = "0.2,5,250,500\n"
@@ -41,11 +41,11 @@ def test_the_reference_bounds_with_other_columns_passed_through(run):
     assert [row["id"] for row in rows] == ["007", "a,b"]
     assert [round(float(row["bound"]), 6) for row in rows] == [0.302691, 0.316177]
     assert [row["source"] for row in rows] == ["exact", "exact"]
-    assert err == ""
+    assert err.count("\n") == 1
 
 
 def test_mixed_rows_keep_their_order_and_match_the_library(run, monkeypatch):
-    monkeypatch.setattr(_csv_experiments, "_BATCH_BYTES", 30_000)
+    monkeypatch.setattr(reader, "_BATCH_BYTES", 30_000)
     draw, cases = random.Random(1), []
     for _ in range(200):
         N = int(10 ** draw.uniform(0.5, 12))
@@ -114,9 +114,9 @@ def test_both_ends_and_a_side_for_each_row(run):
     assert "line 4, column 1 (side): 'both' needs --side both" in err
 
 
-def test_options_fill_missing_columns_and_empty_cells_but_columns_win(run):
-    rows, err = run("risk,m,delta\n0.2,250,\n0.2,,0.1\n", "--kl", "5", "--m", "99", "--N", "500")
-    assert [(row["m"], row["delta"]) for row in rows] == [("250", "0.05"), ("99", "0.1")]
+def test_options_fill_missing_columns_and_empty_cells(run):
+    rows, err = run("risk,m,delta\n0.2,99,\n0.2,,0.1\n", "--kl", "5", "--m", "99", "--N", "500")
+    assert [(row["m"], row["delta"]) for row in rows] == [("99", "0.05"), ("99", "0.1")]
     assert float(rows[1]["bound"]) == pytest.approx(
         tt.risk_bound(0.2, kl=5, m=99, N=500, delta=0.1)
     )
@@ -136,7 +136,7 @@ def test_extreme_values_give_the_certain_limit(run):
     assert all(0.6 <= float(row["bound"]) < 0.6 + 1e-9 for row in rows)
 
 
-def test_a_bad_option_is_named_even_if_columns_override_it(run):
+def test_a_bad_option_is_named_before_any_row(run):
     _, err = run(HEADER + ROW, "--kl", "-1", status=1)
     assert "error: kl must be at least 0; got -1" in err
 
@@ -194,8 +194,8 @@ def test_a_late_bad_row_leaves_the_output_empty(run):
 
 @pytest.mark.parametrize(("note", "rows"), [("x", 700), ("x" * 20_000, 15)], ids=["long", "wide"])
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, note, rows):
-    monkeypatch.setattr(_csv_experiments, "_BATCH_BYTES", 100_000)
-    monkeypatch.setattr("transbound_tables._report.csv.rows.HEADER_WITHIN", 10)
+    monkeypatch.setattr(reader, "_BATCH_BYTES", 100_000)
+    monkeypatch.setattr("transbound_tables._report.csv.header.HEADER_WITHIN", 10)
     peaks = []
     for count in (1, rows, 8 * rows):  # the first run loads the table
         lines = (f"{note},0.{row},{row},250,500\n" for row in range(count))
@@ -219,7 +219,8 @@ def test_a_pipe_gives_utf8_in_any_locale_and_shows_no_progress():
         capture_output=True,
         env=os.environ | {"PYTHONIOENCODING": "ascii"},
     )
-    assert (finished.returncode, finished.stderr) == (0, b"")
+    assert (finished.returncode, finished.stderr.count(b"\n")) == (0, 1)
+    assert b"\r" not in finished.stderr
     assert finished.stdout.decode().count("Bégin,0.2,5,250,500,0.30269") == 8000
 
 
@@ -237,9 +238,10 @@ def test_a_terminal_shows_progress_and_is_left_clean(tmp_path):
     finally:
         os.close(screen)
         os.close(terminal)
-    *_, last_report, blank, prompt = shown.split(b"\r")
+    *_, last_report, blank, note, prompt = shown.split(b"\r")
     assert b" rows, " in last_report
-    assert (blank, prompt) == (b" " * len(last_report), b"$")
+    assert (blank, prompt) == (b" " * len(last_report), b"\n$")
+    assert note.startswith(b"transbound: note: used columns")
     assert output.count(b"\n") == 20_001
 
 
@@ -259,7 +261,7 @@ def test_no_room_for_the_output_is_explained(tmp_path):
 @pytest.mark.parametrize("sign", ["\uff05", "\ufe6a"])
 def test_any_percent_sign_in_a_header_counts(run, sign):
     content = "risk ({0}),kl,m,N,delta ({0})\n0.9,5,250,500,0.5\n"
-    assert run(content.format(sign)) == run(content.format("%"))
+    assert run(content.format(sign))[0] == run(content.format("%"))[0]
 
 
 @pytest.mark.parametrize(

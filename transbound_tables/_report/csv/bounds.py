@@ -4,116 +4,119 @@ from __future__ import annotations
 
 import argparse
 import decimal
-import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..._certify.certificate import Certificate, certify
-from ..._numerics.types import Floats, Side
+from ..._certify.certificate import end_problems
+from ..._methods import registry
+from ..._methods.problem import Guess, check_guess
+from ..._numerics.types import Floats, Part, Real, Side
 from ..._table.table import Table
 from .experiments import Batch, Experiments
-from .output import all_or_nothing, as_text, progress
-from .text import CsvError, open_text
+from .inputs import CHOICES, NUMBERS, Value, given_options, wanted_columns
+from .output import all_or_nothing, as_text, make_room, progress
+from .rows import open_sheet
 
-_NUMBERS = ("risk", "kl", "m", "N", "delta", "log_complexity")
-_WORDS = ("divergence", "side", "on")
+_OPTIONAL = ("log_complexity", "draws")
 _ENDS: tuple[Side, Side] = ("lower", "upper")
 _ONE = decimal.Decimal(1)
 _DIGITS = 10  # a spreadsheet keeps 15, so saving the file again does not round it
 
 
-def run(options: argparse.Namespace, table: Table | None) -> None:
-    both_ends = options.side == "both"
-    results = ("bound", "source", *(_ENDS if both_ends else ()))
-    try:
-        with open_text(options.csv) as text, all_or_nothing() as write, progress() as report:
-            experiments = Experiments(text, options, table)
-            names, notes = _make_room(experiments.output_names(), results)
-            write([[*as_text(names), *results]])
-            done = 0
-            for batch in experiments.batches():
-                write(_output(batch, experiments.columns, both_ends, table))
-                done += len(batch.cells[0])
-                report(done, text.fraction_read())
-    except CsvError as error:
-        name = "standard input" if options.csv == "-" else options.csv
-        raise ValueError(f"{name}: {error}") from None
+class _Shared(NamedTuple):
+    """What no column can set."""
+
+    table: Table | None
+    expect: Guess | None
+    both_ends: bool
+
+    def check_method(self, divergence: str, log_T: Value) -> None:
+        registry.pose(0, 0, 1, 1, 0.5, divergence, "upper", "full", log_T, self.table, self.expect)
+
+
+def run(
+    options: argparse.Namespace, defaults: Mapping[str, Value], table: Table | None
+) -> list[str]:
+    """Write the bounds, and return notes. An option that the user left out is None."""
+    expect = None if options.expect is None else check_guess(options.expect)
+    shared = _Shared(table, expect, options.side == "both")
+    results = ("bound", "source", *(_ENDS if shared.both_ends else ()))
+    given = given_options(options)
+    with (
+        open_sheet(options.csv, wanted_columns(given, options.column), options.encoding) as sheet,
+        all_or_nothing() as write,
+        progress() as report,
+    ):
+        experiments = Experiments(sheet, given, defaults, options.decimal, shared.check_method)
+        names, notes = make_room(experiments.output_names(), lambda x: x.casefold() in results)
+        write([[*as_text(names), *results]])
+        done = 0
+        for batch in experiments.batches():
+            write(_output(batch, sheet.columns, shared))
+            done += len(batch.cells[0])
+            report(done, sheet.text.fraction_read())
     if not done:
         notes.append("there are no rows under the header")
-    for note in (*experiments.notes(), *notes):
-        print(f"transbound: note: {note}", file=sys.stderr)
+    return [*experiments.notes(), *notes]
 
 
-def _make_room(names: list[str], results: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """Rename the file's own columns that are named like results, and say so."""
-    names, notes = names.copy(), []
-    for column, name in enumerate(names):
-        if name.casefold() in results:
-            taken = {other.casefold() for other in names}
-            while names[column].casefold() in taken:
-                names[column] = f"input_{names[column]}"
-            notes.append(f"kept the file's own column {name!r} as {names[column]!r}")
-    return names, notes
-
-
-def _output(
-    batch: Batch, inputs: dict[str, int], both_ends: bool, table: Table | None
-) -> Iterator[tuple[str, ...]]:
+def _output(batch: Batch, inputs: dict[str, int], shared: _Shared) -> Iterator[tuple[str, ...]]:
     cells = [
         column if index in inputs.values() else as_text(column)
         for index, column in enumerate(batch.cells)
     ]
-    values = {name: np.array(batch.values[name], float) for name in _NUMBERS}
+    values = {name: np.array(batch.values[name], float) for name in NUMBERS}
     risks = cells[inputs["risk"]] if "risk" in inputs else list(map(repr, batch.values["risk"]))
-    supplied = (~np.isnan(values["log_complexity"])).tolist()
+    absent = (np.isnan(values[name]).tolist() for name in _OPTIONAL)
     groups = defaultdict(list)
-    for row, kind in enumerate(
-        zip(*(batch.values[name] for name in _WORDS), supplied, strict=True)
-    ):
+    for row, kind in enumerate(zip(*(batch.values[x] for x in CHOICES), *absent, strict=True)):
         groups[kind].append(row)
 
-    results = np.empty((4 if both_ends else 2, len(risks)), object)
-    for (divergence, side, on, _), rows in groups.items():
+    results = np.empty((4 if shared.both_ends else 2, len(risks)), object)
+    for (divergence, side, on, _, _), rows in groups.items():
         group = {name: column[rows] for name, column in values.items()}
+        # With every example labelled the bound is the risk, and 0.3 should come back as 0.3.
+        known = np.flatnonzero((group["m"] == group["N"]) & np.isnan(group["draws"])).tolist()
         asked: Side = "lower" if side == "lower" else "upper"
-        for end in _ENDS if both_ends else (asked,):
-            certificate = _certify(group, divergence=divergence, side=end, on=on, table=table)
-            printed = _printed(certificate, [risks[row] for row in rows])
+        for end in _ENDS if shared.both_ends else (asked,):
+            bounds, source = _bounds(group, str(divergence), end, cast(Part, on), shared)
+            printed = _printed(bounds, end, {row: risks[rows[row]] for row in known})
             if end == asked:
-                results[0, rows], results[1, rows] = printed, certificate.source
-            if both_ends:
+                results[0, rows], results[1, rows] = printed, source
+            if shared.both_ends:
                 results[2 + _ENDS.index(end), rows] = printed
     return zip(*cells, *results.tolist(), strict=True)
 
 
-def _certify(numbers: dict[str, Floats], *, side: Side, **words: Any) -> Certificate:
-    """A certificate for the decimals that were written, and not only for their nearest floats.
+def _bounds(
+    numbers: dict[str, Floats], divergence: str, side: Side, on: Part, shared: _Shared
+) -> tuple[Real, object]:
+    """One end and its source, for the decimals that were written and not only the nearest floats.
 
     A decimal lies between the two neighbours of its nearest float, and the true bound is monotone
     in each input, so the neighbour on the safe side covers it.
     """
     with np.errstate(over="ignore"):
         kl, log_T = (np.nextafter(numbers[name], np.inf) for name in ("kl", "log_complexity"))
-    return certify(
-        np.nextafter(numbers["risk"], 1.0 if side == "upper" else 0.0),
-        kl=kl,
-        m=numbers["m"],
-        N=numbers["N"],
-        delta=np.nextafter(numbers["delta"], 0.0),
-        log_complexity=None if np.isnan(log_T[0]) else log_T,
-        side=side,
-        **words,
-    )
+    risk = np.nextafter(numbers["risk"], 1.0 if side == "upper" else 0.0)
+    delta = np.nextafter(numbers["delta"], 0.0)
+    method, problem = registry.pose(
+        risk, kl, numbers["m"], numbers["N"], delta, divergence, side, on,
+        None if np.isnan(log_T[0]) else log_T, shared.table, shared.expect,
+    )  # fmt: skip
+    draws = None if np.isnan(numbers["draws"][0]) else numbers["draws"]
+    end = end_problems(method, problem, "both" if shared.both_ends else side, draws)[side]
+    return method.bound(end), method.origin(end).source
 
 
-def _printed(certificate: Certificate, risks: list[str]) -> list[str]:
-    rounding = decimal.ROUND_CEILING if certificate.side == "upper" else decimal.ROUND_FLOOR
+def _printed(bounds: Real, side: Side, risks: dict[int, str]) -> list[str]:
+    """`risks` stand in for the bounds of their rows."""
+    rounding = decimal.ROUND_CEILING if side == "upper" else decimal.ROUND_FLOOR
     context = decimal.Context(_DIGITS, rounding, capitals=0)
-    bounds = list(map(context.create_decimal_from_float, np.asarray(certificate.bound).tolist()))
-    # With every example labelled the bound is the risk, and 0.3 should come back as 0.3.
-    for row in np.flatnonzero(certificate.m == certificate.N):
-        bounds[row] = min(max(context.create_decimal(0), context.create_decimal(risks[row])), _ONE)
-    return list(map(context.to_sci_string, bounds))
+    digits = list(map(context.create_decimal_from_float, np.asarray(bounds).tolist()))
+    for row in risks:
+        digits[row] = min(max(context.create_decimal(0), context.create_decimal(risks[row])), _ONE)
+    return list(map(context.to_sci_string, digits))

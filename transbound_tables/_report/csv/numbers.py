@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 MARKS = {"point": ".", "comma": ","}
-COUNTS = ("m", "N")
+COUNTS = ("m", "N", "draws")
 FRACTIONS = ("risk", "delta")
 
 _LONGEST_NUMBER = 2000  # characters; a float64 written out in full has up to 1,076
@@ -15,6 +15,7 @@ _PLAIN = re.compile(r"(?:\d{1,30}(?:[.,]\d{1,30})?(?:[eE][+-]?\d{1,4})?\n)*", re
 _PLAIN_COUNTS = re.compile(r"(?:\d{1,15}\n)*", re.ASCII)
 _AMBIGUOUS = re.compile(r"^[1-9]\d{0,2}[.,]\d{3}$", re.MULTILINE)
 _SHOWS_MARK = re.compile(rf"^(?!{_AMBIGUOUS.pattern})\d+[.,].*", re.MULTILINE)
+_SCIENTIFIC = re.compile(r"(?P<whole>\d+)(?:\.(?P<part>\d+))?(?P<e>[eE]\+?)(?P<exponent>\d+)")
 _INFINITY = ("inf", "infinity", "∞")
 # Not Unicode normalisation, which would turn 10² into 102.
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -73,6 +74,24 @@ def plain_column(cells: Sequence[str], name: str) -> tuple[list[str], list[str]]
         return None
     shapes = [match[0] for shape in (_SHOWS_MARK, _AMBIGUOUS) if (match := shape.search(joined))]
     return joined.replace(",", ".").split(), shapes
+
+
+def hides_digits(plain: str) -> bool:
+    """Whether a count is spelled as spreadsheets show one whose last digits they leave out."""
+    match = _SCIENTIFIC.fullmatch(plain)
+    return bool(match and match["e"] == "E+" and int(match["exponent"]) > len(match["part"] or ""))
+
+
+def refuse_rounded(plain: str, name: str, cell: str) -> None:
+    """People type 1.2E+06 and 1.25e6. Only a program writes 1.23E+06 or 1.23457e+06."""
+    match = _SCIENTIFIC.fullmatch(plain)
+    if match and int(match["exponent"]) > len(part := match["part"] or ""):
+        digits = len((match["whole"] + part).strip("0"))
+        if digits >= (3 if hides_digits(plain) else 5):
+            raise ValueError(
+                f"{cell!r:.80} looks rounded, as a spreadsheet saves a long number; {name} must "
+                "be exact, so write all its digits (format the cells as Number)"
+            )
 
 
 def _hundredth(plain: str) -> str:

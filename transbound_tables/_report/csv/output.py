@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 import shutil
 import sys
@@ -11,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 _TRIGGER = re.compile(r"[=+\-@＝＋－＠]")
 _FORMULA = re.compile(rf'[\s"\x00-\x1f]*{_TRIGGER.pattern}')
@@ -18,6 +18,7 @@ _HARMLESS = re.compile(r"\s*(?:-+|\+|[+-][.,]?\d[\d.,'’ \xa0\u202f]*(?:[eE][+-
 # A spreadsheet that expects semicolons or tabs starts a new cell after each.
 _CELL_START = re.compile(r"(?<=[;\t])")
 _SECONDS_BETWEEN_REPORTS = 0.2
+_BAR_WIDTH = 20
 
 
 def as_text(cells: Sequence[str]) -> list[str]:
@@ -34,15 +35,43 @@ def _defused(cell: str) -> str:
     )
 
 
+def as_csv(rows: Iterable[Sequence[str]]) -> bytes:
+    """UTF-8, with commas and line feeds."""
+    lines: list[str] = []
+    # Older Pythons quote a carriage return only if it is part of the line end.
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
+    return "".join([f"{line[:-2]}\n" for line in lines]).encode()
+
+
+def make_room(
+    names: Sequence[str], is_ours: Callable[[str], object]
+) -> tuple[list[str], list[str]]:
+    """Rename the file's own columns that are named like those we add, with notes that say so."""
+    kept = list(names)
+    notes: dict[str, str] = {}
+    taken = {name.casefold() for name in names}
+    for column, name in enumerate(names):
+        if is_ours(name):
+            new = f"input_{name}"
+            if new.casefold() in taken:
+                new = f"input_{new}"
+            if new.casefold() in taken:
+                new = f"input_{column + 1}_{name}"
+            while new.casefold() in taken:
+                new = f"input_{new}"
+            taken.add(new.casefold())
+            kept[column] = new
+            notes.setdefault(name.casefold(), f"kept the file's own column {name!r} as {new!r}")
+    return kept, list(notes.values())
+
+
 @contextmanager
 def all_or_nothing() -> Iterator[Callable[[Iterable[Sequence[str]]], None]]:
     """Gives a function that writes rows. They reach standard output only if nothing fails."""
     with tempfile.TemporaryFile(buffering=0) as spool:
 
         def write(rows: Iterable[Sequence[str]]) -> None:
-            text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows(rows)
-            unwritten = memoryview(text.getvalue().encode())
+            unwritten = memoryview(as_csv(rows))
             try:
                 while unwritten:
                     unwritten = unwritten[spool.write(unwritten) :]
@@ -70,7 +99,10 @@ def progress() -> Iterator[Callable[[int, float], None]]:
         now = time.monotonic()
         if now >= due and 0 < fraction < 1 and sys.stderr.isatty():
             left = (now - started) * (1 - fraction) / fraction
-            line = f"{rows:,} rows, {fraction:.0%}, {left:.0f} s left".ljust(width)
+            bar = "#" * int(fraction * _BAR_WIDTH)
+            line = f"[{bar:{_BAR_WIDTH}}] {rows:,} rows, {fraction:.0%}, {left:.0f} s left".ljust(
+                width
+            )
             due, width = now + _SECONDS_BETWEEN_REPORTS, len(line)
             print(f"\r{line}", end="", file=sys.stderr, flush=True)
 

@@ -1,182 +1,214 @@
-"""Finding the header and the delimiter, and splitting the lines under it into rows."""
+"""The one CSV reader: a file's header, and the rows under it."""
 
 from __future__ import annotations
 
 import csv
 import itertools
+import os
 import re
-import unicodedata
-from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from .text import LONGEST_ROW, CsvError, Text
+from .header import Wanted, find_header, normalized
+from .text import CsvError, Text, open_text
 
-INPUTS = ("risk", "kl", "m", "N", "delta", "log_complexity", "divergence", "side", "on")
-HEADER_WITHIN = 1000  # lines
+SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 
-_DELIMITERS = "\t;,|"
-_INPUT_OF_NAME = {name.casefold(): name for name in INPUTS} | {"δ": "delta"}
-_NAME = re.compile(r"(?:# ?)?(?P<name>[\w -]*?) ?(?:[(\[]?(?:in )?(?P<unit>%|nats)[)\]]?)?")
-_SEP_LINE = re.compile(r'"?sep=([^"\w\n])"?[\s,;]*', re.IGNORECASE)
-
-
-class Header(NamedTuple):
-    line: int
-    last_line: int  # a quoted name can hold a line break
-    delimiter: str
-    names: list[str]
-    saved_width: int  # counts the unused columns at the end, which `names` leaves out
-    title_lines: int
-    title_starts: tuple[str, ...]  # the first cell of each, which may be a setting
-
-    def place(self, line: int, column: int) -> str:
-        return f"line {line}, column {column + 1} ({self.names[column][:40]})"
-
-    def columns(self) -> dict[str, int]:
-        """The position of each input that has a column, from left to right."""
-        columns: dict[str, int] = {}
-        for column, name in enumerate(self.names):
-            if (found := input_named(name)) and columns.setdefault(found, column) != column:
-                raise CsvError(
-                    f"{self.place(self.line, column)}: column {columns[found] + 1} "
-                    f"({self.names[columns[found]]}) also gives {found}, "
-                    "since case does not count; rename one of them"
-                )
-        return columns
+_BATCH_BYTES = 2**20
+_BYTES_PER_CELL = 64  # what a Python string costs beyond its characters
+_ROWS_THAT_SHOW_ROW_NAMES = 1000
+_ROW_NAMES = (
+    "if the rows start with row names, as R's write.table puts them, start the header with one "
+    "more separator or write with row.names=FALSE"
+)
 
 
-def input_named(name: str) -> str | None:
-    """The input that a column of this name gives, if any."""
-    if len(name) > 100 or name[:1].isdigit():
-        return None
-    match = _NAME.fullmatch(normalized(name))
-    return _INPUT_OF_NAME.get(re.sub("[ -]", "_", match["name"])) if match else None
+class Block(NamedTuple):
+    """Consecutive rows, held by column."""
+
+    lines: list[int]
+    cells: list[Sequence[str]]
 
 
-def normalized(name: str) -> str:
-    """A name without its case, invisible characters, extra spaces and full-width forms."""
-    visible = "".join(c for c in name if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+class Sheet:
+    """Reading stops with a CsvError at a fault. One pass may be under way at a time."""
 
+    def __init__(self, text: Text, wanted: Wanted) -> None:
+        self.text, self.wanted = text, wanted
+        self.header, self.columns = find_header(text, wanted)
+        titles = {name: self.header.names[column] for name, column in self.columns.items()}
+        self.in_percent = [name for name, title in titles.items() if "%" in normalized(title)]
+        self.narrowest = (self.header.saved_width, self.header.line)  # so far: cells, and where
+        self._first_repeated_header: int | None = None
+        needed = (column for name, column in self.columns.items() if name not in wanted.omissible)
+        self._last_needed = max(needed, default=0)
+        self._refuse_row_names()
+        if not self.header.names[-1]:
+            self._drop_unused_columns()
 
-def find_header(text: Text, required: Collection[str]) -> Header:
-    """The first row that names the `required` inputs, or else the row that names the most."""
-    csv.field_size_limit(LONGEST_ROW)
-    head, size = [], 0
-    with closing(text.lines()) as lines:
-        for line in itertools.islice(lines, HEADER_WITHIN):
-            head.append(line)
-            if (size := size + len(line)) > LONGEST_ROW:
-                break
-    if not any(line.strip() for line in head):
-        raise CsvError("the file is empty")
-    delimiters = _DELIMITERS
-    if declared := _SEP_LINE.fullmatch(head[0]):
-        delimiters, head[0] = declared[1], "\n"
-
-    def merit(header: Header) -> tuple[int, ...]:
-        inputs = {input_named(name) for name in header.names} - {None}
-        complete = inputs.issuperset(required)
-        # A single name could be a title, or a setting such as "delta,0.01".
-        earliness = -header.line if complete and len(inputs) > 1 else -HEADER_WITHIN - 1
-        return bool(inputs), complete, earliness, len(inputs), -header.line, len(header.names)
-
-    candidates = (header for each in delimiters for header in _candidates(head, each))
-    best = max(candidates, key=merit, default=None)
-    if best is None or not best.columns():
-        raise CsvError(
-            f"no header in the first {HEADER_WITHIN} lines: expected names such as risk, kl, m "
-            "and N, separated by commas, semicolons or tabs"
-        )
-    return _without_unused_columns(text, best)
-
-
-def _without_unused_columns(text: Text, header: Header) -> Header:
-    """Drop the columns at the end that have neither a name nor a value in any row."""
-    if header.names[-1]:
-        return header
-    named = used = _used_width(header.names)
-    ends_with_input = header.delimiter == "," and named - 1 in header.columns().values()
-    for line, cells in rows(text, header):
-        if ends_with_input and cells[named][:1].isdigit():
-            raise CsvError(
-                f"line {line}, column {named + 1}: a number under no name; name the column, "
-                "or quote any number with a comma in it"
+    def saved_rows(self) -> Generator[tuple[int, list[str]], None, None]:
+        """Each row that is not empty, as it was saved, with the line on which it starts."""
+        header = self.header
+        line = header.last_line + 1
+        with closing(self.text.lines()) as lines:
+            body = itertools.islice(lines, header.last_line, None)
+            reader = csv.reader(
+                body, delimiter=header.delimiter, skipinitialspace=True, strict=True
             )
-        used = max(used, _used_width(cells))
-    return header._replace(names=header.names[:used])
+            try:
+                for cells in reader:
+                    next_line = header.last_line + reader.line_num + 1
+                    if "".join(cells).strip():
+                        if next_line > line + 1:
+                            self._refuse_swallowed_rows(line, cells)
+                        yield line, cells
+                    line = next_line
+            except csv.Error as error:
+                raise CsvError(
+                    f'line {line}: a cell opens with a quote (") but does not end with one '
+                    f"({error}); quote the whole cell, and double the quotes inside it"
+                ) from None
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row, as wide as the header. Repeats of the header are left out."""
+        names, probe = self.header.names, min(self.columns.values())
+        width = len(names)
+        for line, cells in self.saved_rows():
+            if len(cells) != width:
+                cells = self._fit(line, cells)
+            if names[probe] in cells[probe] and names == [cell.strip() for cell in cells]:
+                self._first_repeated_header = self._first_repeated_header or line
+            else:
+                yield line, cells
+
+    def blocks(self) -> Iterator[Block]:
+        """The rows, about a megabyte at a time."""
+        lines: list[int] = []
+        held: list[list[str]] = []
+        size, overhead = 0, _BYTES_PER_CELL * len(self.header.names)
+        for line, cells in self.rows():
+            lines.append(line)
+            held.append(cells)
+            size += len("".join(cells)) + overhead
+            if size >= _BATCH_BYTES:
+                yield Block(lines, list(zip(*held, strict=True)))
+                lines, held, size = [], [], 0
+        if lines:
+            yield Block(lines, list(zip(*held, strict=True)))
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        """Whether these cells, in the header's order, could be a good row."""
+        named = {name: "".join(cells[at : at + 1]).strip() for name, at in self.columns.items()}
+        filled = all(named[name] for name in self.wanted.required)
+        return filled and (self.wanted.fits is None or self.wanted.fits(named, self.in_percent))
+
+    def place(self, line: int, name: str) -> str:
+        return self.header.place(line, self.columns[name])
+
+    def notes(self) -> Iterator[str]:
+        """What was skipped or assumed so far."""
+        header = self.header
+        if header.title_lines:
+            yield f"skipped {header.title_lines} line(s) above the header on line {header.line}"
+        if line := self._first_repeated_header:
+            yield f"skipped each repeat of the header, first on line {line}"
+        if line := self.text.first_legacy_line:
+            yield f"read lines that are not UTF-8 as Windows-1252, first line {line}"
+
+    def _refuse_row_names(self) -> None:
+        """Row names under no title look like a separator at the end, if the last cell is empty."""
+        seen: dict[str, int] = {}
+        width = self.header.saved_width
+        with closing(self.saved_rows()) as rows:
+            for line, cells in itertools.islice(rows, _ROWS_THAT_SHOW_ROW_NAMES):
+                if len(cells) != width + 1 or cells[0] in seen or not self.fits(cells[1:]):
+                    return
+                seen[cells[0]] = line
+        if seen:
+            raise CsvError(
+                f"line {min(seen.values())}: the rows have {width + 1} cells and the header has "
+                f"{width}, so the columns may be shifted; {_ROW_NAMES}; otherwise remove the "
+                "separator that ends each row"
+            )
+
+    def _drop_unused_columns(self) -> None:
+        """Those at the end that have neither a name nor a value in any row."""
+        named = used = _used_width(self.header.names)
+        could_split = self._could_split() and named - 1 in self.columns.values()
+        for line, cells in self.rows():
+            if could_split and cells[named][:1].isdigit():
+                raise CsvError(
+                    f"line {line}, column {named + 1}: a number under no name; name the column, "
+                    "or quote any number with a comma in it"
+                )
+            used = max(used, _used_width(cells))
+        self.header = self.header._replace(names=self.header.names[:used])
+
+    def _could_split(self) -> bool:
+        return self.header.delimiter == "," and bool(self.wanted.numeric)
+
+    def _refuse_swallowed_rows(self, line: int, cells: list[str]) -> None:
+        """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
+        delimiter, width = self.header.delimiter, len(self.header.names)
+        pieces = [piece.split(delimiter) for piece in re.findall("[^\r\n]+", delimiter.join(cells))]
+        if len(pieces) < 2 or any(len(piece) != width for piece in pieces):
+            return
+        column = next(index for index, cell in enumerate(cells) if "\n" in cell or "\r" in cell)
+        # Where any text makes a row, a paragraph with a comma on each line is no fault.
+        bare_quote = cells[column][0] in f"{delimiter}\r\n" or column in self.columns.values()
+        if bare_quote or (self.wanted.fits and all(map(self.fits, pieces))):
+            raise CsvError(
+                f'{self.header.place(line, min(column, width - 1))}: a quote (") joins '
+                f"{len(pieces)} lines that each look like a whole row; remove it"
+            )
+
+    def _fit(self, line: int, cells: list[str]) -> list[str]:
+        """Add or drop empty cells at the end, where that cannot hide a shifted or missing input."""
+        header, last = self.header, self._last_needed
+        width = len(header.names)
+        if last < len(cells) < width:
+            self.narrowest = min(self.narrowest, (len(cells), line))
+            return cells + [""] * (width - len(cells))
+        counts = f"the row has {len(cells)} cells and the header has {width}"
+        if len(cells) <= last:
+            raise CsvError(f"{header.place(line, len(cells))}: the cell is missing; {counts}")
+        # An unquoted 0,2 pushes the last input into the next column, even if the row ends empty.
+        too_long = len(cells) > header.saved_width
+        shifted = self._could_split() and too_long and cells[last + 1][:1].isdigit()
+        if shifted or "".join(cells[width:]).strip():
+            advice = "name every column"
+            if header.delimiter == ",":
+                advice = "a number or text with a comma in it needs quotes"
+            if len(cells) == width + 1:
+                advice += f"; {_ROW_NAMES}"
+            raise CsvError(f"line {line}, column {width + 1}: {counts}; {advice}")
+        return cells[:width]
 
 
 def _used_width(cells: list[str]) -> int:
     return max(width for width, cell in enumerate(cells, 1) if cell.strip())
 
 
-def _candidates(head: list[str], delimiter: str) -> Iterator[Header]:
-    reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-    line, title_lines = 1, 0
-    starts: tuple[str, ...] = ()
-    with suppress(csv.Error):  # under the wrong delimiter, a quote can run past the size limit
-        for cells in reader:
-            names = [cell.strip() for cell in cells]
-            if any(names):
-                yield Header(
-                    line, reader.line_num, delimiter, names, len(names), title_lines, starts
-                )
-                starts += (next(filter(None, names))[:100],)
-                title_lines += reader.line_num - line + 1
-            line = reader.line_num + 1
+def file_name(path: str) -> str:
+    return "standard input" if path == "-" else path
 
 
-def rows(text: Text, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, as wide as the header, with the line on which it starts."""
-    width, last_input = len(header.names), max(header.columns().values())
-    line = header.last_line + 1
-    with closing(text.lines()) as lines:
-        body = itertools.islice(lines, header.last_line, None)
-        reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                next_line = header.last_line + reader.line_num + 1
-                if "".join(cells).strip():
-                    if next_line > line + 1:
-                        _refuse_swallowed_rows(header, line, cells)
-                    if len(cells) != width:
-                        cells = _fit(header, line, cells, last_input)
-                    yield line, cells
-                line = next_line
-        except csv.Error as error:
-            raise CsvError(
-                f'line {line}: a cell opens with a quote (") but does not end with one ({error}); '
-                "quote the whole cell, and double the quotes inside it"
-            ) from None
+@contextmanager
+def open_sheet(path: str, wanted: Wanted, encoding: str | None = None) -> Iterator[Sheet]:
+    """A CsvError, from the block too, comes out as a ValueError that names the file."""
+    try:
+        with open_text(path, encoding) as text:
+            yield Sheet(text, wanted)
+    except CsvError as error:
+        raise ValueError(f"{file_name(path)}: {error}") from None
 
 
-def _refuse_swallowed_rows(header: Header, line: int, cells: list[str]) -> None:
-    """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
-    pieces = [piece for piece in header.delimiter.join(cells).split("\n") if piece]
-    if all(piece.count(header.delimiter) == len(header.names) - 1 for piece in pieces):
-        column = next(index for index, cell in enumerate(cells) if "\n" in cell)
-        raise CsvError(
-            f'{header.place(line, column)}: a quote (") joins {len(pieces)} lines that each '
-            "look like a whole row; remove it"
-        )
-
-
-def _fit(header: Header, line: int, cells: list[str], last_input: int) -> list[str]:
-    """Add or drop empty cells at the end, where that cannot hide a shifted or missing input."""
-    width = len(header.names)
-    counts = f"the row has {len(cells)} cells and the header has {width}"
-    if len(cells) <= last_input:
-        raise CsvError(f"{header.place(line, len(cells))}: the cell is missing; {counts}")
-    if len(cells) < width:
-        return cells + [""] * (width - len(cells))
-    commas = header.delimiter == ","
-    # An unquoted 0,2 pushes the last input into the next column, even if the row ends empty.
-    shifted = commas and len(cells) > header.saved_width and cells[last_input + 1][:1].isdigit()
-    if shifted or "".join(cells[width:]).strip():
-        advice = (
-            "a number or text with a comma in it needs quotes" if commas else "name every column"
-        )
-        raise CsvError(f"line {line}, column {width + 1}: {counts}; {advice}")
-    return cells[:width]
+def read_columns(
+    path: str | os.PathLike[str], *names: str, encoding: str | None = None
+) -> list[list[str]]:
+    """The named columns of a file that fits in memory, as text without outer spaces."""
+    wanted = Wanted(names, names, {name: name for name in names})
+    with open_sheet(os.fspath(path), wanted, encoding) as sheet:
+        rows = [cells for _, cells in sheet.rows()]
+        return [[cells[sheet.columns[name]].strip() for cells in rows] for name in names]

@@ -24,7 +24,7 @@ _BYTE_ORDER_MARKS = {
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook (.xlsx, .ods) or a ZIP archive; save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls); save the sheet as CSV",
-    b"\x1f\x8b": "compressed with gzip; pipe it through gunzip into --csv -",
+    b"\x1f\x8b": "compressed with gzip; pipe it through gunzip, and give - as the file",
     b"PAR1\x15": "a Parquet file; export it as CSV",
     b"\x89HDF": "an HDF5 file; a table of ln T goes after --table",
 }
@@ -38,23 +38,23 @@ class CsvError(ValueError):
 
 
 class Text:
-    """A seekable file of unknown encoding. Only one pass over it may be under way at a time."""
+    """A seekable file. Only one pass over it may be under way at a time."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, encoding: str | None = None) -> None:
         self._file = file
         self._size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        self._encoding = _encoding(file.read(4096))
+        self._encoding = _encoding(file.read(4096), encoding)
+        self._errors = "strict" if encoding or self._encoding != "utf-8" else "surrogateescape"
         self.first_legacy_line: int | None = None
 
     def fraction_read(self) -> float:
         return self._file.tell() / max(self._size, 1)
 
     def lines(self) -> Generator[str, None, None]:
-        """Every line from the start. Line ends of all kinds become a line feed."""
+        """Every line from the start, with its own line end, which a quoted cell keeps."""
         self._file.seek(0)
-        errors = "surrogateescape" if self._encoding == "utf-8" else "strict"
-        stream = io.TextIOWrapper(self._file, self._encoding, errors)
+        stream = io.TextIOWrapper(self._file, self._encoding, self._errors, newline="")
         number = 0
         try:
             while line := stream.readline(LONGEST_ROW + 1):
@@ -66,9 +66,10 @@ class Text:
                 if not line.isascii():
                     line = self._repair(line, number)
                 yield line.removesuffix("\x1a")  # the end-of-file mark of DOS
-        except UnicodeDecodeError as error:
+        except UnicodeError as error:
             raise CsvError(
-                f"damaged {self._encoding} text after line {number}: {error.reason}"
+                f"damaged {self._encoding} text after line {number} "
+                f"({getattr(error, 'reason', error)}), or the file has another encoding"
             ) from None
         finally:
             if not self._file.closed:
@@ -83,8 +84,14 @@ class Text:
 
 
 @contextmanager
-def open_text(path: str) -> Iterator[Text]:
+def open_text(path: str, encoding: str | None = None) -> Iterator[Text]:
     """`-` is standard input. It and other pipes are copied to a temporary file."""
+    try:
+        "".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, UnicodeError):
+        raise ValueError(
+            f"no encoding is named {encoding!r}; some are utf-8, cp1252, cp1251 and shift_jis"
+        ) from None
     with ExitStack() as stack:
         try:
             file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
@@ -94,16 +101,18 @@ def open_text(path: str) -> Iterator[Text]:
             copy = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(file, copy)
             file = copy
-        yield Text(file)
+        yield Text(file, encoding)
 
 
-def _encoding(start: bytes) -> str:
+def _encoding(start: bytes, given: str | None) -> str:
     for signature, description in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise CsvError(f"this is {description}")
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if start.startswith(mark):
             return encoding
+    if given:
+        return "utf-8" if start.startswith(codecs.BOM_UTF8) else given
     # Without a mark, UTF-16 shows by the zero byte beside each digit and delimiter.
     even, odd = start[::2].count(0), start[1::2].count(0)
     if abs(even - odd) > len(start) / 8:
