@@ -115,7 +115,7 @@ def power_of(
         return 1.0
     labels = np.array([m], np.float64)
     with np.errstate(all="ignore"):
-        return float(study.chance(study.most_errors(labels), labels)[0][0])
+        return float(study.chance(study.most_errors(labels), labels)[0])
 
 
 def _study(target: float, error_rate: float, N: int, delta: float, anytime: bool) -> Study:

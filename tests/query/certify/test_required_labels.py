@@ -92,7 +92,7 @@ def test_one_float_of_power_decides_a_near_tie(anytime):
 
 def test_power_is_lowered_by_its_whole_error():
     score = tail_score(*np.array([[52.0], [812], [2448], [46688]]))
-    least, _ = planner.Study(50_000, 2500, 3501, 0.05, False).chance(*np.array([[52.0], [864]]))
+    least = planner.Study(50_000, 2500, 3501, 0.05, False).chance(*np.array([[52.0], [864]]))
     assert least <= np.exp(-score.value - score.error) * (1 - 16 * 2.0**-53)
 
 
@@ -129,6 +129,9 @@ def test_extremes():
         assert tt.required_labels(0.25, error_rate=0.25, N=10**6) == 10**6
         assert tt.required_labels(0, error_rate=0, N=1000) == 950
         assert tt.required_labels(0.5, error_rate=0, N=10**12, delta=5e-324) == 1074
+        given = {"error_rate": 0.05, "N": 10**12}
+        assert tt.required_labels(0.5, power=5e-324, **given) == 5
+        assert tt.required_labels(0.5, power=1 - 2**-53, **given) < 100
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,8 @@ def test_what_a_sum_leaves_out_is_counted():
 def test_additions_are_counted():
     cells = np.array([10**8, 10**8 + 1, 10**8 + 1, 10**8], float)  # over 40,000 terms matter
     assert sums.falling_sum(*cells)[1] >= (8192 + 5) * EPSILON
-    assert sums.falling_sum(*np.tile(cells[:, None], 5))[1].min() >= (11 + 10) * EPSILON
+    ending = np.tile([[5.0], [9], [9], [5]], 5)  # nothing is left out
+    assert sums.falling_sum(*ending)[1].min() >= 4 * EPSILON
 
 
 @pytest.mark.parametrize("anytime", [False, True])

@@ -8,11 +8,11 @@ from fractions import Fraction
 import numpy as np
 
 from ..._numerics.bisection import bisect
-from ..._numerics.rounding import DOWN
+from ..._numerics.rounding import DOWN, LEAST_NORMAL
 from ..._numerics.types import Flags, Floats
 from . import ties
 from .guess import normal_score, skewed
-from .rejection import margin, ruled_out, score, tail_score
+from .rejection import Score, margin, ruled_out, score, tail_score
 from .search import whole_halfway
 
 # The search for the very fewest labels takes time in proportion to the variance of the errors seen.
@@ -59,23 +59,26 @@ class Study:
         z = normal_score(threshold, m * p / spread, self.anytime)
         return m * p - 0.5 + spread * skewed(-z, (1 - 2 * p) * (2 * unseen - 1) / spread)
 
-    def chance(self, x: Floats, m: Floats) -> tuple[Floats, Floats]:
-        """P(X <= x) at the true count, rounded down and up."""
+    def _score(self, x: Floats, m: Floats) -> Score:
+        """-ln P(X <= x) at the true count."""
         a, b, c, d = x, m - x, self.true - x, self.N - m - self.true + x
-        least = ((b <= 0) | (c <= 0)).astype(np.float64)
-        most = least.copy()
+        found = np.zeros((4, len(x)))
+        found[0, (a < 0) | (d < 0)] = np.inf
         inner = (a >= 0) & (b > 0) & (c > 0) & (d >= 0)
-        found = tail_score(a[inner], b[inner], c[inner], d[inner])
-        low, high = np.exp(-found.value - found.error), np.exp(-found.value + found.error)
-        least[inner] = np.where(low > 1e-300, low * DOWN, 0.0)
-        most[inner] = np.maximum(high / DOWN, 2e-300)
-        return least, most
+        found[:, inner] = tail_score(a[inner], b[inner], c[inner], d[inner])
+        return Score(*found)
+
+    def chance(self, x: Floats, m: Floats) -> Floats:
+        """P(X <= x) at the true count, rounded down."""
+        found = self._score(x, m)
+        least = np.exp(-found.value - found.error) * DOWN
+        return np.where(x >= np.minimum(m, self.true), 1.0, least * (least >= LEAST_NORMAL))
 
     def likely(self, x: Floats, m: Floats, power: float) -> Flags:
         """True only where P(X <= x) >= power is proved."""
-        least, most = self.chance(x, m)
-        proved = least >= power
-        for i in np.flatnonzero(~proved & (most >= power)):
+        past, error = margin(self._score(x, m), -np.log(power))
+        proved = past < -error
+        for i in np.flatnonzero(abs(past) <= error):
             a, c = int(x[i]), self.true - int(x[i])
             cells = a, int(m[i]) - a, c, self.N - int(m[i]) - c
             if ties.affordable(*cells):
