@@ -32,6 +32,8 @@ class Method:
 
     def check(self, problem: Problem) -> None:
         """Raise if this method cannot answer."""
+        if problem.log_complexity is problem.table is problem.expect:  # all None
+            return
         for option in ("log_complexity", "table", "expect"):
             if getattr(problem, option) is not None and option not in self.options:
                 raise ValueError(f"{option} cannot go with divergence={self.name!r}")

@@ -60,7 +60,9 @@ class Problem(NamedTuple):
 
     def is_scalar(self) -> bool:
         """Then m and N are ints, and the other numbers floats."""
-        return set(map(type, self[:6])) <= _SCALARS
+        risk, kl, m, N, delta, log_T, _, _, _, _ = self
+        floats = type(risk) is type(kl) is type(delta) is float
+        return floats and type(m) is type(N) is int and (log_T is None or type(log_T) is float)
 
     def numbers(self) -> dict[str, Real]:
         supplied = 0.0 if self.log_complexity is None else self.log_complexity
@@ -71,18 +73,16 @@ class Problem(NamedTuple):
         return arguments.broadcast_map(lambda *x: formula(Chunk(*x)), dtype, **self.numbers())
 
 
-_SCALARS = {float, int, type(None)}
-
-
 def checked_problem(
     risk: object, kl: object, m: object, N: object, delta: object, log_complexity: object,
     side: Side, on: Part, table: Table | None, expect: object,
 ) -> Problem:  # fmt: skip
     arguments.check_choice("side", side, arguments.SIDES)
     arguments.check_choice("on", on, arguments.PARTS)
+    labelled, total = arguments.check_sizes(m, N, on=on)
     problem = Problem(
-        arguments.check_probability("risk", risk), arguments.check_kl(kl),
-        *arguments.check_sizes(m, N, on=on), arguments.check_delta(delta),
+        arguments.check_probability("risk", risk), arguments.check_kl(kl), labelled, total,
+        arguments.check_delta(delta),
         None if log_complexity is None else check_log_complexity(log_complexity),
         side, on, table, None if expect is None else check_guess(expect),
     )  # fmt: skip

@@ -22,13 +22,14 @@ def names() -> tuple[str, ...]:
 
 def find(divergence: str | OwnFunction) -> Method:
     """Load only the method that is asked for."""
+    if isinstance(divergence, str) and divergence in _found:
+        return _found[divergence]
     if callable(divergence):
         from .theorem5.convex import Own
 
         return Own(divergence)
-    if not isinstance(divergence, str) or divergence not in _found:
-        check_choice("divergence", divergence, names())
-        _found[divergence] = importlib.import_module(f"{catalog.__name__}.{divergence}").METHOD
+    check_choice("divergence", divergence, names())
+    _found[divergence] = importlib.import_module(f"{catalog.__name__}.{divergence}").METHOD
     return _found[divergence]
 
 

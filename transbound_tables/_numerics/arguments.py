@@ -68,6 +68,8 @@ def check_range(
 
 
 def check_probability(name: str, value: object) -> Real:
+    if type(value) is float and LEAST_NORMAL <= value <= 1:
+        return value
     return check_range(name, value, 0.0, 1.0, "between 0 and 1")
 
 
@@ -76,11 +78,15 @@ def least_delta() -> float:
 
 
 def check_delta(delta: object) -> Real:
+    if type(delta) is float and LEAST_NORMAL <= delta < 1:
+        return delta
     return check_range("delta", delta, least_delta(), _BELOW_ONE, "strictly between 0 and 1")
 
 
 def check_kl(kl: object, name: str = "kl") -> Real:
     """The result may still be as low as -KL_ROUNDING, which stands for 0."""
+    if type(kl) is float and kl >= LEAST_NORMAL:
+        return kl
     return check_range(name, kl, -KL_ROUNDING, math.inf, "at least 0", _KL_ADVICE)
 
 
@@ -102,8 +108,10 @@ def check_count(name: str, value: object) -> Real:
 
 def check_sizes(m: object, N: object, *, on: str = "full") -> tuple[Real, Real]:
     """m and N, if 1 <= m <= N, and m < N where the unlabelled part is asked about."""
-    sizes = labelled, total = check_count("m", m), check_count("N", N)
     unlabeled = on == "unlabeled"
+    if type(m) is int and type(N) is int and m >= 1 and m + unlabeled <= N <= LARGEST_N:
+        return m, N
+    sizes = labelled, total = check_count("m", m), check_count("N", N)
     if type(labelled) is int and type(total) is int and labelled + unlabeled <= total:
         return sizes
     from .conversion import at_index, first_index

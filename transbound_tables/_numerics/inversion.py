@@ -44,15 +44,17 @@ class Operations(NamedTuple):
     expm1: Callable[[Real], Real]
 
 
+def _on_floats(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
+    return lambda x: float(function(x))
+
+
 ARRAY = Operations(np.minimum, np.maximum, np.sqrt, np.log, np.log1p, np.expm1)
 # NumPy's logarithms, because those of `math` can differ from them in the last bit.
 SCALAR = Operations(
     lambda a, b: a if a < b else b,
     lambda a, b: a if a > b else b,
     cast("Callable[[Real], Real]", math.sqrt),
-    lambda x: float(np.log(x)),
-    lambda x: float(np.log1p(x)),
-    lambda x: float(np.expm1(x)),
+    *map(_on_floats, ARRAY[3:]),
 )
 
 # (operations, y, behind, ahead, budget, *shape) -> (gain, loss, next y), where F(y) = gain - loss.

@@ -19,9 +19,9 @@ class Theorem5(Method):
     options = frozenset({"log_complexity", "table"})
 
     def check(self, problem: Problem) -> None:
-        if problem.log_complexity is not None and problem.table is not None:
+        if problem.table is not None and problem.log_complexity is not None:
             raise ValueError("give log_complexity or table, not both")
-        super().check(problem)
+        Method.check(self, problem)
 
     def origin(self, problem: Problem) -> Origin:
         return (
