@@ -32,7 +32,7 @@ class Method:
 
     def check(self, problem: Problem) -> None:
         """Raise if this method cannot answer."""
-        if problem.log_complexity is problem.table is problem.expect:  # all None
+        if problem.log_complexity is None and problem.table is None and problem.expect is None:
             return
         for option in ("log_complexity", "table", "expect"):
             if getattr(problem, option) is not None and option not in self.options:

@@ -78,7 +78,7 @@ def test_the_rounding_of_a_zero_kl_is_zero():
         ({"N": 10**400}, "N holds an integer too large"),
         ({"N": math.inf}, "N must .* got inf"),
         ({"risk": [0.1, 0.2], "m": [1, 2, 3]}, r"risk \(2,\), m \(3,\)"),
-        ({"divergence": "KL"}, "divergence must be one of 'dstar', 'kl', .* got 'KL'"),
+        ({"divergence": "KL"}, "divergence must be one of .*'dstar', 'kl', .* got 'KL'"),
         ({"divergence": "quadratic"}, "exact_log_complexity"),
         ({"side": "both"}, "side must .* got 'both'"),
         ({"on": "test"}, "on must .* got 'test'"),
