@@ -13,7 +13,18 @@ if TYPE_CHECKING:
     from .command import Parser
 
 # Each is a module here with SUMMARY, add_arguments and run.
-COMMANDS = ("lookup", "bound", "plan", "check", "info", "cite", "compare", "plot")
+COMMANDS = (
+    "lookup",
+    "bound",
+    "plan",
+    "sample",
+    "certify",
+    "check",
+    "info",
+    "cite",
+    "compare",
+    "plot",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

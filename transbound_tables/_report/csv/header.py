@@ -116,7 +116,8 @@ def find_header(text: Text, wanted: Wanted) -> tuple[Header, dict[str, int]]:
         complete = found.issuperset(wanted.required)
         # A single name could be a title, or a setting such as "delta,0.01".
         earliness = -header.line if complete and len(found) > 1 else -HEADER_WITHIN - 1
-        return True, complete, earliness, len(found), -header.line, len(header.names)
+        several = sum(map(bool, header.names)) > 1
+        return True, complete, earliness, len(found), several, -header.line, len(header.names)
 
     candidates = (header for each in delimiters for header in _candidates(head, each))
     best = max(candidates, key=merit, default=None)

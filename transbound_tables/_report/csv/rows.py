@@ -40,6 +40,7 @@ class Sheet:
         titles = {name: self.header.names[column] for name, column in self.columns.items()}
         self.in_percent = [name for name, title in titles.items() if "%" in normalized(title)]
         self.narrowest = (self.header.saved_width, self.header.line)  # so far: cells, and where
+        self.first_empty_line = 0
         self._first_repeated_header: int | None = None
         needed = (column for name, column in self.columns.items() if name not in wanted.omissible)
         self._last_needed = max(needed, default=0)
@@ -63,6 +64,8 @@ class Sheet:
                         if next_line > line + 1:
                             self._refuse_swallowed_rows(line, cells)
                         yield line, cells
+                    elif not self.first_empty_line:
+                        self.first_empty_line = line
                     line = next_line
             except csv.Error as error:
                 raise CsvError(
