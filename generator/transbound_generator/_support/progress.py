@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shutil
 import sys
 import time
 from contextlib import suppress
@@ -76,9 +77,11 @@ class Meter:
                 self._last_line = line
                 self.note(line)
         elif self._bar is None:
+            # Some terminals report a size of 0, on which tqdm by itself would draw nothing.
+            columns, rows = shutil.get_terminal_size()
             self._bar = tqdm(
                 desc=status, total=1, initial=done, bar_format=layout,
-                file=sys.stderr, leave=self._leave, dynamic_ncols=True,
+                file=sys.stderr, leave=self._leave, ncols=(columns or 80) - 1, nrows=rows or 24,
             )  # fmt: skip
         else:
             self._bar.n = done

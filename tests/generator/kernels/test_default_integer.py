@@ -21,6 +21,7 @@ class NarrowNumPy:
         return narrowed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "compute",
     [

@@ -55,6 +55,7 @@ def test_workers_that_keep_dying_stop_the_build(out):
         assert "the workers keep dying (the last was killed by signal 9)" in build.fails()
 
 
+@pytest.mark.slow
 def test_a_killed_client_leaves_no_worker_and_its_shards_are_checked_and_used(out):
     with building(out, "--workers", 1) as build:
         build.wait_for_shards(8)

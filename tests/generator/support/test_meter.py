@@ -1,6 +1,7 @@
 """Progress is a bar on a terminal, plain lines elsewhere, and never a reason to fail."""
 
 import io
+import os
 import sys
 
 import pytest
@@ -38,6 +39,18 @@ def test_a_terminal_gets_one_bar_that_is_redrawn(monkeypatch):
     assert first.startswith("\r 25% |###         | begun")
     assert first.endswith("\ra note")
     assert (second.rpartition("\r")[2].strip(), rest) == ("100% |############| done", "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_that_reports_no_size_gets_a_bar(monkeypatch):
+    screen, device = os.openpty()
+    with open(screen, "rb", buffering=0) as output, open(device, "w") as stream:
+        monkeypatch.setattr(sys, "stderr", stream)
+        meter = Meter(True)
+        meter.show("begun", 0.25)
+        meter.close()
+        print("end", file=stream, flush=True)
+        assert b"| begun" in output.readline()
 
 
 @pytest.mark.parametrize("shown", [False, None])
