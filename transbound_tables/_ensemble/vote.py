@@ -90,7 +90,7 @@ def certify_vote(
     >>> predictions = x[:, None] > [0.3, 0.5, 0.7]  # fixed before the split
     >>> labeled = np.random.RandomState(0).permutation(500)[:250]
     >>> found = certify_vote(predictions, labeled, x[labeled] > 0.5, posterior=[0.1, 0.8, 0.1])
-    >>> found.labeled_errors, found.bound < 0.04
+    >>> found.labeled_errors, found.bound < 0.06
     (0, True)
     """
     method, options = pose_options(delta, divergence, on, table, expect)

@@ -124,10 +124,12 @@ class VoteCertificate:
         u = self.N - self.m
         part = f"all {self.N}" if self.on == "full" else f"the {u} unlabelled"
         ties = ", counting ties" if self.subject == "vote" else ""
+        # Printed from the exact rate, so that 31 in 500 does not come out as 0.06201.
+        rate = _rate(self.on, self.labeled_errors, self.unlabeled_errors, self.m, self.N)
         lines = [
             f"With probability at least {confidence(self.delta)}, the error of "
             f"{_SUBJECTS[self.subject]} on {part} examples is at most "
-            f"{format_rounded(self.bound, up=True, digits=4)}.",
+            f"{format_rounded(float(rate), up=True, digits=4)}.",
             f"It errs on {self.labeled_errors} of the {self.m} labelled examples{ties}, and on at "
             f"most {self.unlabeled_errors} of the {u} others.",
         ]
@@ -171,6 +173,10 @@ def certify_margins(
     return conclude(setting, margins.base_loss, price_sums, gibbs)
 
 
+def _rate(on: Part, labeled_errors: int, others: int, m: int, N: int) -> Fraction:
+    return Fraction(labeled_errors + others, N) if on == "full" else Fraction(others, N - m)
+
+
 def conclude(
     setting: Setting, base_loss: float, price_sums: PriceSums, gibbs: Certificate[float] | None
 ) -> VoteCertificate:
@@ -178,11 +184,7 @@ def conclude(
     u = setting.N - setting.m
     limit = budget(1.0 if gibbs is None else gibbs.bound, u, base_loss)
     errors = most_errors(price_sums, limit, u)
-    rate = (
-        Fraction(setting.labeled_errors + errors, setting.N)
-        if setting.on == "full"
-        else Fraction(errors, u)
-    )
+    rate = _rate(setting.on, setting.labeled_errors, errors, setting.m, setting.N)
     bound = float(rate) if float(rate) >= rate else math.nextafter(float(rate), 1.0)
     return VoteCertificate(
         bound, errors, 0 < u == errors, limit < 0, *setting, base_loss, price_sums, gibbs

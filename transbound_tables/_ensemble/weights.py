@@ -14,7 +14,7 @@ from .._numerics import arguments
 from .._numerics.rounding import PAD
 from .._numerics.types import Floats
 
-_SUM_TOLERANCE = 1e-5  # admits weights normalised in single precision
+SUM_TOLERANCE = 1e-5  # admits weights normalised in single precision
 _LEAST_WEIGHT = 2.0**-400  # rules out underflow
 
 
@@ -33,7 +33,7 @@ def check_weights(name: str, value: object, shape: tuple[int, ...]) -> Floats:
     with np.errstate(over="ignore"):
         total = float(weights.sum())
     precision = float(np.finfo(given.dtype).eps) if given.dtype.kind == "f" else 0.0
-    if abs(total - 1) > max(_SUM_TOLERANCE, 2 * precision):
+    if abs(total - 1) > max(SUM_TOLERANCE, 2 * precision):
         raise ValueError(f"{name} must sum to 1; got a sum of {total}. Divide it by its sum")
     return weights
 

@@ -1,10 +1,10 @@
 """From predictions and weights to a certificate."""
 
 import enum
+import importlib
 import itertools
 import json
 import math
-import runpy
 import tracemalloc
 from fractions import Fraction
 
@@ -302,9 +302,13 @@ def test_the_matrix_is_never_copied(dtype, N):
     assert peak < 8e6  # one byte for each prediction would be 20 MB
 
 
-def test_the_benchmark_runs():
-    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "ensemble.py"))
-    assert benchmark["measure"](N=2000, voters=10)["float64"]["input_mb"] == 0.16
+@pytest.mark.slow
+def test_the_benchmark_runs(monkeypatch):
+    pytest.importorskip("pandas")
+    monkeypatch.syspath_prepend(ROOT)
+    benchmark = importlib.import_module("benchmarks.ensemble")
+    assert benchmark.measure(N=2000, voters=10)["float64"]["input_mb"] == 0.16
+    assert [result.met for result in benchmark.results(N=200, voters=8)][:2] == [True, True]
 
 
 def test_large_integer_classes_in_a_list_stay_distinct():

@@ -22,13 +22,10 @@ INDEXES = {
 }
 
 
-@pytest.fixture(params=["certify_ensemble"])
+@pytest.fixture(params=["certify_ensemble", "certify_vote"])
 def certify(request):
     def call(**changed):
         given = PLAIN | changed
-        if request.param == "fit_posterior":
-            posterior = given.pop("posterior")
-            return tt.fit_posterior(**{"prior": posterior} | given).round(6).tolist()
         return round(getattr(tt, request.param)(**given).gibbs.risk, 12)
 
     return call
@@ -110,6 +107,16 @@ def test_what_disagrees_is_refused(certify, case):
 def test_the_posterior_is_compared_with_the_prior():
     with pytest.raises(ValueError, match="posterior and prior"):
         tt.certify_ensemble(**PLAIN | {"posterior": BACKWARDS[::-1], "prior": BACKWARDS})
+
+
+def test_the_other_arguments_of_a_vote_are_compared_too():
+    given = PLAIN | {"predictions": FRAME}
+    with pytest.raises(ValueError, match="predictions and classifier"):
+        tt.certify_vote(**given, classifier=Y.sort_index())
+    with pytest.raises(ValueError, match="predictions and trained_on"):
+        tt.certify_vote(**given, trained_on=SERIES_MASK.sort_index())
+    with pytest.raises(ValueError, match="columns of predictions and prior"):
+        tt.fit_posterior(FRAME, ROWS, TRUTH[ROWS], prior=BACKWARDS)
 
 
 def test_one_prediction_a_row_and_other_columns_are_compared_too():
