@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._methods.exact.bound import check_anytime
-from ..._numerics import alignment, arguments
+from ..._numerics import arguments
 from ..._numerics.types import Array, Ends, Flags, Part
 from .. import predictions as checks
 from ..certificate import CERTIFICATE_SIDES
@@ -99,11 +98,13 @@ def certify_classifier(
     N = len(predicted)
     if N > LARGEST_POOL:
         raise ValueError(f"predictions may hold at most 1e10 rows; got {N}. Use error_bound")
+    grouped = None if groups is None else column("groups", groups, N)
+    checks.refuse_misaligned_rows(
+        predictions, labeled, labels, trained_on=trained_on, groups=groups
+    )
     rows = checks.check_labeled(labeled, N)
     given = checks.check_labels(labels, len(rows), N)
-    trained = _trained(trained_on, rows, N)
-    grouped = None if groups is None else column("groups", groups, N)
-    _refuse_misaligned(predictions, labeled, labels, groups, trained_on)
+    trained = np.isin(rows, checks.check_trained_on(trained_on, rows, N))
     coded, label_codes = code_classes(predicted, given, classes)
     return certify_coded(
         coded, rows, label_codes, request, trained=trained, per_class=per_class,
@@ -132,29 +133,3 @@ def check_request(delta: object, side: Ends, on: Part, anytime: bool, seed: obje
     if not isinstance(checked := arguments.check_delta(delta), float):
         raise TypeError(f"delta must be one number; got shape {checked.shape}")
     return Request(checked, side, on, bool(anytime), None if seed is None else check_seed(seed))
-
-
-def _trained(trained_on: ArrayLike | None, rows: Array, N: int) -> Flags | None:
-    if trained_on is None:
-        return None
-    given = checks.as_array("trained_on", trained_on)
-    if given.shape == (0,) or (given.shape == (N,) and given.dtype == bool and not given.any()):
-        return None
-    try:
-        used = checks.check_labeled(given, N)
-    except (TypeError, ValueError) as error:
-        raise type(error)(str(error).replace("labeled", "trained_on", 1)) from None
-    arguments.refuse_where("trained_on", used, ~np.isin(used, rows), "among the labelled rows")
-    return np.isin(rows, used)
-
-
-def _refuse_misaligned(
-    predictions: object, labeled: object, labels: object, groups: object, trained_on: object
-) -> None:
-    columns = {"predictions": predictions, "groups": groups}
-    for name, rows in (("labeled", labeled), ("trained_on", trained_on)):
-        if alignment.axes_of(rows) and np.asarray(rows).dtype == bool:
-            columns[name] = rows
-    axes = [(name, axis) for name, value in columns.items() for axis in alignment.axes_of(value)]
-    for first, second in itertools.combinations(axes, 2):
-        alignment.refuse_different(*first, *second)

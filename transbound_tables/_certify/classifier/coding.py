@@ -38,17 +38,17 @@ def column(name: str, values: object, N: int | None = None) -> Array:
 
 
 def code_groups(groups: Array) -> Coded:
-    values = _values("groups", groups)
+    values = checks.distinct("groups", groups)
     return Coded(_codes(groups, values), _names("groups", values, groups))
 
 
 def code_classes(predictions: Array, labels: Array, classes: object) -> tuple[Coded, Array]:
     """The predictions, and the labels' codes among the same names."""
     # Scores are named as such before their number can exceed the limit on classes.
-    seen = _values("labels", labels)
-    listed = set() if classes is None else set(_values("classes", classes))
-    checks.refuse_scores(_values("predictions", predictions[:_BLOCK]), listed.union(seen))
-    predicted = _values("predictions", predictions)
+    seen = checks.distinct("labels", labels)
+    listed = set() if classes is None else set(checks.distinct("classes", classes))
+    checks.refuse_scores(checks.distinct("predictions", predictions[:_BLOCK]), listed.union(seen))
+    predicted = checks.distinct("predictions", predictions)
     if classes is None:
         checks.refuse_scores(predicted, set(seen))
         _refuse_blanks("predictions", predicted)
@@ -61,10 +61,6 @@ def code_classes(predictions: Array, labels: Array, classes: object) -> tuple[Co
     values = list(dict.fromkeys(predicted + seen))
     names = _names("classes", values, predictions)
     return Coded(_codes(predictions, values), names), _codes(labels, values)
-
-
-def _values(name: str, array: object) -> list[object]:
-    return checks.distinct(name, array)
 
 
 def _codes(array: Array, values: list[object]) -> Array:

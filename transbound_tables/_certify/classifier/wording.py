@@ -12,7 +12,7 @@ from .records import ClassBound, Findings, Interval
 _DIGITS = 4
 _MOST_NAMED = 5
 _OPPOSITE: dict[Ends, Ends] = {"upper": "lower", "lower": "upper", "both": "both"}
-_RELATION = {"upper": "at most", "lower": "at least", "both": "between"}
+RELATION = {"upper": "at most", "lower": "at least", "both": "between"}
 
 
 def report(found: Findings) -> list[Block]:
@@ -58,7 +58,7 @@ def _claim(found: Findings) -> str:
     part = f"all {found.N:,}" if found.on == "full" else f"the {found.N - found.m:,} unlabelled"
     return (
         f"With probability at least {confidence(found.delta)}, the error rate on {part} examples "
-        f"is {_RELATION[found.side]} {_ends(Interval(found.lower, found.upper), found.side)}."
+        f"is {RELATION[found.side]} {printed(Interval(found.lower, found.upper), found.side)}."
     )
 
 
@@ -80,9 +80,9 @@ def _evidence(found: Findings) -> str:
 
 
 def _groups(found: Findings) -> Listing:
-    header = "group", "rows", "labelled", "errors", f"error {_RELATION[found.side]}"
+    header = "group", "rows", "labelled", "errors", f"error {RELATION[found.side]}"
     rows = [
-        (visible(name), *(f"{n:,}" for n in tally[:3]), _ends(Interval(*ends), found.side))
+        (visible(name), *(f"{n:,}" for n in tally[:3]), printed(Interval(*ends), found.side))
         for name, (*ends, tally) in found.groups.items()
     ]
     return Listing(header, rows)
@@ -93,10 +93,10 @@ def _classes(found: Findings) -> Listing:
 
     def cells(entry: ClassBound) -> tuple[str, ...]:
         predicted = entry.predicted
-        precision = _ends(entry.precision, side) if predicted.N else "undefined"
-        return f"{predicted.N:,}", f"{predicted.m:,}", precision, _ends(entry.recall, side)
+        precision = printed(entry.precision, side) if predicted.N else "undefined"
+        return f"{predicted.N:,}", f"{predicted.m:,}", precision, printed(entry.recall, side)
 
-    rates = (f"{rate} {_RELATION[side]}" for rate in ("precision", "recall"))
+    rates = (f"{rate} {RELATION[side]}" for rate in ("precision", "recall"))
     rows = [(visible(name), *cells(entry)) for name, entry in found.classes.items()]
     return Listing(("class", "predicted", "labelled", *rates), rows)
 
@@ -107,7 +107,8 @@ def _split(found: Findings) -> str:
     return f"Delta is split equally between {', '.join(first)} and {last}."
 
 
-def _ends(interval: Interval, side: Ends) -> str:
+def printed(interval: Interval, side: Ends) -> str:
+    """The ends that `side` names."""
     low = format_rounded(interval.lower, up=False, digits=_DIGITS)
     high = format_rounded(interval.upper, up=True, digits=_DIGITS)
     return {"upper": high, "lower": low, "both": f"{low} and {high}"}[side]
