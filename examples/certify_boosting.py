@@ -22,7 +22,11 @@ posterior = boost(predictions[labeled], labels)
 certificate = tt.certify_ensemble(predictions, labeled, labels, posterior=posterior)
 print(certificate, end="\n\n")
 
-# 4. Reveal the other labels.
+# 4. The margin bound on the same vote is far smaller. It spends a delta of its own.
+margin = tt.certify_vote(predictions, labeled, labels, posterior=posterior)
+print(margin, end="\n\n")
+
+# 5. Reveal the other labels.
 gibbs_risk, vote_risk = risks(predictions, benign, posterior)
 print(f"True Gibbs risk {gibbs_risk:.3f}; under its bound: {gibbs_risk <= certificate.gibbs_bound}")
-print(f"True vote risk  {vote_risk:.3f}; under its bound: {vote_risk <= certificate.vote_bound}")
+print(f"True vote risk  {vote_risk:.3f}; under its bound: {vote_risk <= margin.bound}")

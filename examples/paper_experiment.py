@@ -1,6 +1,7 @@
 """Rerun the experiment of Bégin, Germain, Laviolette and Roy (2014) on a folder of ARFF files.
 
 Prints the paper's Table 1, and how often each bound failed over many splits, as Markdown.
+With --sharper, the mixture bound, the margin bound and a fitted posterior stand beside them.
 """
 
 from __future__ import annotations
@@ -8,13 +9,15 @@ from __future__ import annotations
 import argparse
 import math
 import re
+import statistics
 import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 from paper_datasets import RECIPES, Task, find_files, load_task, task_name
 from stumps import boost, risks
 
@@ -24,6 +27,13 @@ DELTA = 0.05
 TENTHS = (1, 5)
 # The Markdown in a page between these two lines is ours to replace.
 RESULTS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
+
+
+class Setting(TypedDict):
+    kl: float
+    m: int
+    N: int
+    delta: float
 
 
 class Trial(NamedTuple):
@@ -36,19 +46,23 @@ class Trial(NamedTuple):
     vote_bounds: dict[str, float]
 
 
-def run_trial(task: Task, m: int, seed: int) -> Trial:
+def split(task: Task, m: int, seed: int) -> NDArray[np.int64]:
+    """By RandomState, whose stream NumPy promises never to change."""
+    return np.random.RandomState(seed).permutation(len(task.labels))[:m]
+
+
+def run_trial(task: Task, m: int, seed: int, sharper: bool = False) -> Trial:
     """One split. As in the paper, each bound has the whole of delta."""
     _, predictions, labels = task
-    # RandomState, whose stream NumPy promises never to change.
-    labeled = np.random.RandomState(seed).permutation(len(labels))[:m]
+    labeled = split(task, m, seed)
     posterior = boost(predictions[labeled], labels[labeled])
     found = tt.certify_ensemble(
         predictions, labeled, labels[labeled], posterior=posterior, delta=DELTA, second_order=False
     )
     assert found.c_bound is not None
-    given: dict[str, Any] = {"kl": found.kl, "m": m, "N": len(labels), "delta": DELTA}
+    given: Setting = {"kl": found.kl, "m": m, "N": len(labels), "delta": DELTA}
     gibbs_full, vote_full = risks(predictions, labels, posterior)
-    return Trial(
+    trial = Trial(
         kl=found.kl,
         gibbs_sample=found.risk,
         gibbs_full=gibbs_full,
@@ -66,6 +80,22 @@ def run_trial(task: Task, m: int, seed: int) -> Trial:
             "second order": tt.second_order_bound(found.joint_error, **given),
         },
     )
+    if sharper:
+        trial.gibbs_bounds["mixture"] = tt.risk_bound(found.risk, divergence="mixture", **given)
+        trial.vote_bounds["margin"] = tt.certify_vote(
+            predictions, labeled, labels[labeled], posterior=posterior, delta=DELTA
+        ).bound
+    return trial
+
+
+def fitted_columns(task: Task, m: int, seed: int) -> dict[str, float]:
+    """The true risk and the margin bound of the vote that `fit_posterior` weighs."""
+    labeled = split(task, m, seed)
+    given = (task.predictions, labeled, task.labels[labeled])
+    posterior = tt.fit_posterior(*given, delta=DELTA)
+    bound = tt.certify_vote(*given, posterior=posterior, delta=DELTA).bound
+    true_risk = risks(task.predictions, task.labels, posterior)[1]
+    return {"fitted Z": true_risk, **rounded_up({"fitted margin": bound})}
 
 
 def sample_sizes(task: Task) -> list[int]:
@@ -76,11 +106,11 @@ def rounded_up(bounds: dict[str, float]) -> dict[str, float]:
     return {name: math.ceil(Fraction(bound) * 1000) / 1000 for name, bound in bounds.items()}
 
 
-def table_one(tasks: Iterable[Task], seed: int) -> str:
-    rows = []
+def table_one(tasks: Iterable[Task], seed: int, sharper: bool = False) -> str:
+    rows, results = [], []
     for task in tasks:
         for m in sample_sizes(task):
-            trial = run_trial(task, m, seed)
+            trial = run_trial(task, m, seed, sharper)
             measured = {
                 "Gibbs S": trial.gibbs_sample,
                 "Gibbs Z": trial.gibbs_full,
@@ -88,26 +118,32 @@ def table_one(tasks: Iterable[Task], seed: int) -> str:
                 "vote S": trial.vote_sample,
                 "vote Z": trial.vote_full,
                 **rounded_up(trial.vote_bounds),
+                **(fitted_columns(task, m, seed) if sharper else {}),
             }
+            results.append(measured)
             row = {"data set": task.name, "N": len(task.labels), "m": m, "KL": f"{trial.kl:.2f}"}
             rows.append(row | {name: f"{value:.3f}" for name, value in measured.items()})
+    if sharper:
+        medians = {name: statistics.median(row[name] for row in results) for name in results[0]}
+        row = dict.fromkeys(rows[0], "") | {"data set": "median"}
+        rows.append(row | {name: f"{value:.3f}" for name, value in medians.items()})
     return markdown(rows)
 
 
-def failure_table(task: Task, splits: int, seed: int) -> str:
+def failure_table(task: Task, splits: int, seed: int, sharper: bool = False) -> str:
     rows: dict[str, dict[str, object]] = {}
     for m in sample_sizes(task):
-        margins: dict[str, list[float]] = {}
-        for split in range(splits):
-            trial = run_trial(task, m, seed + split)
+        slacks: dict[str, list[float]] = {}
+        for repeat in range(splits):
+            trial = run_trial(task, m, seed + repeat, sharper)
             for name, bound in trial.gibbs_bounds.items():
-                margins.setdefault(name, []).append(bound - trial.gibbs_full)
+                slacks.setdefault(name, []).append(bound - trial.gibbs_full)
             for name, bound in trial.vote_bounds.items():
-                margins.setdefault(name, []).append(bound - trial.vote_full)
-        for name, values in margins.items():
+                slacks.setdefault(name, []).append(bound - trial.vote_full)
+        for name, values in slacks.items():
             row = rows.setdefault(name, {"bound": name})
-            row[f"failures, m = {m}"] = sum(margin < 0 for margin in values)
-            row[f"least margin, m = {m}"] = f"{min(values):.3f}"
+            row[f"failures, m = {m}"] = sum(slack < 0 for slack in values)
+            row[f"least slack, m = {m}"] = f"{min(values):.3f}"
     return markdown(list(rows.values()))
 
 
@@ -116,7 +152,7 @@ def markdown(rows: Sequence[dict[str, object]]) -> str:
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
-def report(folder: Path, repeat: str | None, splits: int, seed: int) -> str:
+def report(folder: Path, repeat: str | None, splits: int, seed: int, sharper: bool = False) -> str:
     files = find_files(folder)
     repeated = task_name(repeat or ("letter" if "letter" in files else min(files)))
     if repeated not in files:
@@ -125,10 +161,10 @@ def report(folder: Path, repeat: str | None, splits: int, seed: int) -> str:
         print(f"{folder} lacks the paper's {', '.join(absent)}", file=sys.stderr)
     tasks = {name: load_task(name, path) for name, path in files.items()}
     return (
-        f"{table_one(tasks.values(), seed)}\n"
+        f"{table_one(tasks.values(), seed, sharper)}\n"
         f"Over {splits} random splits of {repeated}, where delta = {DELTA} allows each bound "
         f"{DELTA * splits:g} failures on average:\n\n"
-        f"{failure_table(tasks[repeated], splits, seed)}"
+        f"{failure_table(tasks[repeated], splits, seed, sharper)}"
     )
 
 
@@ -149,7 +185,7 @@ def run(options: argparse.Namespace) -> None:
         read_page(options.page)  # fail before the work, not after it
     if options.figure and not options.figure.parent.is_dir():
         raise ValueError(f"--figure: there is no folder {options.figure.parent}")
-    results = report(options.folder, options.repeat, options.splits, options.seed)
+    results = report(options.folder, options.repeat, options.splits, options.seed, options.sharper)
     print(results, end="")
     if options.page:
         draft = options.page.with_name(f"{options.page.name}.partial")
@@ -168,6 +204,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("--figure", type=Path, metavar="FILE", help="also draw the D-functions, as PNG, SVG or PDF")
     add("--page", type=Path, metavar="FILE", help="also replace the results in this Markdown page")
     add("--repeat", metavar="NAME", help="the data set to split many times (letter, or the first)")
+    add("--sharper", action="store_true", help="add the mixture and margin bounds, and medians")
     add("--splits", type=int, default=200, help="how many times (200)")
     add("--seed", type=int, default=0, help="of the first split (0)")
     try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ THRESHOLDS = 10
 ROUNDS = 200
 
 
-def stump_predictions(attributes: Iterable[NDArray[Any]]) -> NDArray[np.bool_]:
+def stump_predictions(attributes: Iterable[NDArray[np.generic]]) -> NDArray[np.bool_]:
     """Every stump and its opposite, on all N inputs. Neither labels nor the split come in here.
 
     A number is compared with its quantiles, and a missing one (NaN) is above none of them.

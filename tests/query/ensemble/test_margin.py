@@ -55,7 +55,7 @@ def test_rounding_does_not_hide_an_error_that_the_budget_just_pays_for():
 
 @pytest.mark.parametrize("voters", [1, 1000])
 def test_the_allowance_covers_each_weight_being_off_by_its_proven_error(voters):
-    off, u = Fraction(voters + 2, 2**53), 1
+    off, u = Fraction(voters + 5, 2**53), 1
     margins = margins_of([(np.array([[0.75, 0.25]] * u), None)], voters)
     assert 0.25 - 1e-12 < margins.base_loss <= Fraction(1, 4) - off
     assert 0.5 - 1e-12 < margins.price_sums[1] <= Fraction(1, 2) - 2 * off

@@ -91,11 +91,11 @@ def test_the_risk_is_moved_outwards_by_more_than_its_rounding():
     voters = 2**12
     predictions = np.tile([1, 0, 0, 0], (4, voters // 4))
     gibbs = tt.certify_vote(predictions, [0, 1, 2], [0] * 3, divergence="dstar").gibbs
-    assert Fraction(gibbs.risk) >= Fraction(1, 4) + Fraction(voters + 6, 2**53)
+    assert Fraction(gibbs.risk) >= Fraction(1, 4) + Fraction(voters + 7, 2**53)
     options = {"kl": 0, "m": 100, "N": 200, "on": "unlabeled", "side": "lower"}
     many = np.broadcast_to(predictions[0], (200, voters))
     gibbs = tt.certify_vote(many, range(100), [0] * 100, divergence="dstar").gibbs
-    assert gibbs.lower <= tt.risk_bound(0.25 - (voters + 6) * 2.0**-53, **options)
+    assert gibbs.lower <= tt.risk_bound(0.25 - (voters + 7) * 2.0**-53, **options)
 
 
 @pytest.mark.parametrize(
