@@ -1,22 +1,27 @@
-"""Peak memory and time of `transbound bound --csv` as the file grows."""
+"""Peak memory and time of the commands that read large CSV files."""
 
 from __future__ import annotations
 
+import json
 import random
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from .timing import Result
 
 # A child starts with its parent's peak, so a small process stands between the runner and it.
 _LAUNCHER = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_maxrss, used.ru_utime + used.ru_stime, file=sys.stderr)
 """
+_BARE_PASS = "import csv, sys; sum(1 for _ in csv.reader(open(sys.argv[1], newline='')))"
+_TRANSBOUND = [sys.executable, "-m", "transbound_tables"]
 _BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -36,19 +41,54 @@ def measure(row_counts: Sequence[int] = (10**5, 10**6)) -> list[Measurement]:
 def _measure_one(rows: int, folder: Path) -> Measurement:
     source, result = folder / "runs.csv", folder / "bounds.csv"
     _write_runs(source, rows)
-    command = [sys.executable, "-m", "transbound_tables", "bound", "--csv", str(source)]
-    started = time.perf_counter()
-    with result.open("wb") as output:
-        finished = subprocess.run(
-            [sys.executable, "-c", _LAUNCHER, *command], stdout=output, stderr=subprocess.PIPE
-        )
-    seconds = time.perf_counter() - started
+    peak, seconds = _run([*_TRANSBOUND, "bound", "--csv", source], result)
     with result.open("rb") as output:
-        written = sum(1 for _ in output) - 1
-    if finished.returncode or written != rows:
-        raise RuntimeError(f"{written} of {rows} rows came out: {finished.stderr.decode()}")
-    peak = int(finished.stderr.split()[-1]) * _BYTES_PER_RSS_UNIT
-    return Measurement(rows, source.stat().st_size / 1e6, peak / 1e6, seconds)
+        if (written := sum(1 for _ in output) - 1) != rows:
+            raise RuntimeError(f"{written} of {rows} rows came out")
+    return Measurement(rows, source.stat().st_size / 1e6, peak, seconds)
+
+
+def results(pool_rows: int = 5 * 10**6) -> Iterator[Result]:
+    """The pool commands, against one pass of Python's own CSV reader over the pool."""
+    with tempfile.TemporaryDirectory() as name:
+        pool, sample, labels, out = (Path(name, x) for x in ("pool", "sample", "labels", "out"))
+        _write_pool(pool, pool_rows)
+        _, baseline = _run([sys.executable, "-c", _BARE_PASS, pool], out)
+        drawing = ["sample", pool, "--m", "2000", "--seed", "1", "--out", sample]
+        measured = {"`sample`": _run([*_TRANSBOUND, *drawing], out)}
+        labels.write_text(sample.read_text().replace(",\n", ",class 0\n"))
+        for work, options, m in (
+            ("`certify --labels --group`", ["--labels", labels, "--group", "site"], 2000),
+            ("`certify`, with every row labelled", [], pool_rows),
+        ):
+            measured[work] = _run([*_TRANSBOUND, "certify", pool, "--json", *options], out)
+            if json.loads(out.read_text())["m"] != m:
+                raise RuntimeError(f"{work} did not count {m} labels")
+    for work, (peak, seconds) in measured.items():
+        found = f"{peak:.0f} MB; {seconds:.0f} s, {seconds / baseline:.1f}× a bare pass"
+        yield Result(f"{work}, {pool_rows:,} rows", found, "500 MB", peak < 500)
+
+
+def _run(command: Sequence[object], result: Path) -> tuple[float, float]:
+    """Peak megabytes, and seconds of processor time."""
+    with result.open("wb") as output:
+        launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+        finished = subprocess.run(launch, stdout=output, stderr=subprocess.PIPE)
+    if finished.returncode:
+        raise RuntimeError(finished.stderr.decode())
+    peak, seconds = map(float, finished.stderr.split()[-2:])
+    return peak * _BYTES_PER_RSS_UNIT / 1e6, seconds
+
+
+def _write_pool(path: Path, rows: int) -> None:
+    """1,000 classes, 20 groups, and a file name and a score for each row."""
+    draw = random.Random(0).random
+    with path.open("w") as file:
+        file.write("file,score,site,prediction,label\n")
+        for row in range(rows):
+            predicted = int(1000 * draw())
+            true = predicted if draw() < 0.9 else row % 1000
+            file.write(f"img{row}.png,{draw():.4f},s{row % 20},class {predicted},class {true}\n")
 
 
 def _write_runs(path: Path, rows: int) -> None:
@@ -60,11 +100,3 @@ def _write_runs(path: Path, rows: int) -> None:
             N = generator.randint(100, 100_000)
             risk, kl, m = generator.random() / 2, 50 * generator.random(), generator.randint(1, N)
             file.write(f"run {row},{risk:.6f},{kl:.4f},{m},{N}\n")
-
-
-if __name__ == "__main__":
-    for result in measure():
-        print(
-            f"{result.rows:>9,} rows ({result.input_megabytes:.0f} MB): "
-            f"peak {result.peak_megabytes:.1f} MB, {result.seconds:.1f} s"
-        )

@@ -238,7 +238,7 @@ CHANGED_POOLS = {
         "some prediction",
     ),
     "an undrawn id": (changed(POOL, UNDRAWN, id="9999"), "another column differs"),
-    "an undrawn group": (changed(POOL, UNDRAWN, site="west"), "another column differs"),
+    "an undrawn group": (changed(POOL, UNDRAWN, site="west"), "differs, probably 'site'"),
     "a drawn prediction": (
         changed(POOL, DRAWN[3], prediction=_other(DRAWN[3])),
         f"line 5, row {DRAWN[3]}: its 'prediction'",
@@ -272,7 +272,9 @@ def test_a_column_sorted_on_its_own_is_refused(refusal, sample, name):
 
 def test_a_labellers_edit_of_another_column_is_no_fault(certify, sample):
     labels = changed(changed(sample, 0, file="blurred!"), 1, site="west")
-    assert certify(labels)[0]["bound"] == expected().bound
+    found, err = certify(labels)
+    assert found["bound"] == expected().bound
+    assert "'file' is not the pool's in 1 row(s), first on line 2" in err
 
 
 @pytest.mark.parametrize(
@@ -373,6 +375,16 @@ def test_the_pools_own_labels_are_neither_shown_nor_lost(run):
     assert rows == tt.draw_sample(N, 5, seed=seed).tolist()
 
 
+def test_true_labels_under_another_title_can_be_kept_out(run):
+    save("pool.csv", with_column(POOL, "y_true", TRUTH))
+    assert "--column 'label=y_true'" in run("sample pool.csv --m 9 --out shown.csv")[1]
+    run("sample pool.csv --m 9 --out kept.csv --column label=y_true")
+    rows = load("kept.csv")
+    assert {row["y_true"] for row in rows} == {""}
+    save("labels.csv", [row | {"y_true": row["prediction"]} for row in rows])
+    assert json.loads(run(f"{CERTIFY} --column label=y_true --json")[0])["errors"] == 0
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -413,3 +425,11 @@ def test_what_is_no_row_of_the_pool_gets_a_note(run):
     assert json.loads(out)["N"] == 3
     for note in ("above the header on line 2", "first line 5", "line 7 looks like a summary"):
         assert note in err
+
+
+def test_a_terminal_shows_a_bar(run, monkeypatch):
+    save("pool.csv", POOL * 5)
+    monkeypatch.setattr("transbound_tables._report.csv.rows._BATCH_BYTES", 300_000)
+    assert run("sample pool.csv --m 5 --out a.csv")[1] == ""
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert run("sample pool.csv --m 5 --out b.csv")[1].startswith("\r[###")

@@ -21,7 +21,7 @@ _SEP_LINE = re.compile(r'"?sep=([^"\w\r\n])"?[\s,;]*', re.IGNORECASE)
 
 
 class Wanted(NamedTuple):
-    """The columns that a kind of file has. Any others are the user's own."""
+    """The columns that a kind of file has. The rest are the user's own."""
 
     names: Sequence[str]
     required: Collection[str]

@@ -53,7 +53,7 @@ def certify_files(
 
     notes = [f"{file_name(files.pool)}: {note}" for note in pool.notes()]
     if sample is not None:
-        notes += [f"{sample.name}: {note}" for note in sample.sheet.notes()]
+        notes += [f"{sample.name}: {note}" for note in (*sample.sheet.notes(), *sample.edits)]
         if "label" in pool.sheet.columns:
             notes.append(f"used the labels of {sample.name} only, not the pool's own")
     notes += labels.notes()

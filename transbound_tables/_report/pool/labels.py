@@ -30,6 +30,7 @@ class LabelsFile:
             omissible=("label",), fits=_has_row_number,
         )  # fmt: skip
         self.name = file_name(path)
+        self.edits: list[str] = []  # notes from `other_cell`
         with open_sheet(path, wanted, encoding) as self.sheet:
             found = list(itertools.islice(self.sheet.rows(), MOST_LABELS + 1))
             if not found:
@@ -51,33 +52,30 @@ class LabelsFile:
     def fault(self, at: int, message: str) -> ValueError:
         return ValueError(f"{self.name}: line {self.lines[at]}, row {self.rows[at]}: {message}")
 
-    def refuse_other_cells(
+    def other_cell(
         self, pool: Pool, picked: Mapping[int, Sequence[str]], labels: Labels, trusted: bool
-    ) -> None:
-        """Raise if a row does not show what the pool has there.
+    ) -> tuple[int, str] | None:
+        """A row that does not show what the pool has there, and how it differs.
 
         If the pool is `trusted` to be unchanged, the labellers may have edited a cell.
         """
-        cause = "the column was moved or overwritten"
-        if not trusted:
-            cause = "the pool has changed, or the rows are numbered otherwise than from 0"
         for own, theirs in self._shared_columns(pool):
             cells, originals = self._cells[own], [picked[row][theirs] for row in self.rows.tolist()]
+            title, edited = f"{self.sheet.header.names[own]!r:.40}", []
             if theirs == pool.sheet.columns["prediction"]:
                 differ = _other_classes(cells, originals, labels)
-            elif trusted:
-                differ = _moved(cells, originals)
             else:
-                pairs = zip(durable(cells), durable(originals), strict=True)
-                differ = [bool(a and b) and a != b for a, b in pairs]
+                edited = list(map(_other_text, cells, originals))
+                differ = _moved(cells, originals) if trusted else _other_durable(cells, originals)
             if any(differ):
                 at = differ.index(True)
-                raise self.fault(
-                    at,
-                    f"its {self.sheet.header.names[own]!r:.40} is {cells[at]!r:.80}, but the "
-                    f"pool's is {originals[at]!r:.80}: {cause}. Sort whole rows only. If a "
-                    "spreadsheet merely spelled the column anew, delete it",
+                return at, f"its {title} is {cells[at]!r:.80}, the pool's {originals[at]!r:.80}"
+            if any(edited):
+                self.edits.append(
+                    f"{title} is not the pool's in {sum(edited):,} row(s), first on line "
+                    f"{self.lines[edited.index(True)]}; was the same example labelled?"
                 )
+        return None
 
     def _shared_columns(self, pool: Pool) -> Iterator[tuple[int, int]]:
         """Each position here, with the position in the pool, of a column that both have."""
@@ -145,6 +143,18 @@ def _other_classes(cells: Sequence[str], originals: Sequence[str], labels: Label
     code = {cell: labels.find(cell) for cell in {*cells, *originals}}
     mute = {cell for cell in code if code[cell] is None and (DATE.match(cell) or not cell.strip())}
     return [a not in mute and code[a] != code[b] for a, b in zip(cells, originals, strict=True)]
+
+
+def _other_text(cell: str, original: str) -> bool:
+    if cell == original or DATE.match(cell):
+        return False
+    now, before = loosely(meaning(cell)), loosely(meaning(original))
+    return now != before and now[:1].isalpha() and before[:1].isalpha()
+
+
+def _other_durable(cells: Sequence[str], originals: Sequence[str]) -> list[bool]:
+    pairs = zip(durable(cells), durable(originals), strict=True)
+    return [bool(now and before) and now != before for now, before in pairs]
 
 
 def _moved(cells: Sequence[str], originals: Sequence[str]) -> list[bool]:

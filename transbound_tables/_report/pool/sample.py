@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Mapping
 
 from ..._certify.sampling import check_seed, draw_sample
@@ -16,6 +17,7 @@ from .reading import ORDER, ROW, STAMP, Picker, Pool, open_pool, require_column
 from .stamp import STAMPED_COLUMNS, Stamp, digest_of_predictions
 
 MOST_LABELS = 500_000  # rows in a file of labels, which is held in memory
+_TRUTH = re.compile("label|truth|true|gold|target", re.IGNORECASE)
 
 
 def write_sample(
@@ -36,7 +38,7 @@ def write_sample(
         picker = Picker(rows)
         _pass_again(sheet, picker, pool.N)
         predictions = digest_of_predictions(pool.predictions.codes(), pool.classes.codes)
-        stamp = str(Stamp(seed, m, pool.N, predictions, pool.digests.result()))
+        stamp = str(Stamp(seed, m, pool.N, predictions, tuple(pool.digests.result().values())))
 
         ours = Wanted((ROW, ORDER, STAMP, "label"), ())
         shown = [at for at in range(len(sheet.header.names)) if at != sheet.columns.get("label")]
@@ -50,11 +52,17 @@ def write_sample(
         data = as_csv([header]) + as_csv(body)
         # Excel needs the mark to see UTF-8. Other programs are better off without it.
         file.write(data if data.isascii() else codecs.BOM_UTF8 + data)
+    predicted = sheet.header.names[sheet.columns["prediction"]]
     if "label" in sheet.columns:
         title = sheet.header.names[sheet.columns["label"]]
         notes.append(
             f"the pool's own column {title!r} stays in the pool and out of the sample, so that it "
             "sways no labeller"
+        )
+    elif alike := [title for title in names if _TRUTH.search(title) and title != predicted]:
+        notes.append(
+            f"the sample shows the column {alike[0]!r}; if it holds true labels, keep it out with "
+            f"--column {f'label={alike[0]}'!r}"
         )
     return pool.N, [*pool.notes(), *notes]
 

@@ -64,22 +64,38 @@ class SampleLabels:
         self._picker.update(block)
 
     def returned(self, labels: Labels, name: str) -> Returned:
-        pool, sample = self._pool, self._sample
-        change = self._change()
-        if self._stamp is None or self._stamp.N == pool.N:
-            for at in np.flatnonzero(sample.rows >= pool.N)[:1].tolist():
-                raise sample.fault(at, f"not in the pool, whose rows are 0 to {pool.N - 1}")
-            trusted = self._stamp is not None and not change
-            sample.refuse_other_cells(pool, self._picker.cells, labels, trusted)
-        if change:
-            raise ValueError(
-                f"{name}: the pool has changed since {sample.name} was drawn: {change}; use the "
-                "pool as it was, or draw a new sample"
-            )
+        sample = self._sample
+        self._refuse_other_pool(labels, name)
         codes = self._codes(labels)
         if self._stamp is None:
             self._refuse_other_numbering(codes)
         return Returned(sample.rows, codes, sample.orders, sample.name, sample.fault)
+
+    def _refuse_other_pool(self, labels: Labels, name: str) -> None:
+        pool, sample, change = self._pool, self._sample, self._change()
+        outside = np.flatnonzero(sample.rows >= pool.N)
+        found: tuple[int, str] | None
+        if len(outside):
+            found = int(outside[0]), f"not in the pool, whose rows are 0 to {pool.N - 1}"
+        else:
+            trusted = self._stamp is not None and not change
+            found = sample.other_cell(pool, self._picker.cells, labels, trusted)
+        if change:
+            raise ValueError(
+                f"{name}: the pool has changed since the sample was drawn: {change}"
+                f"{f' ({sample.fault(*found)})' if found else ''}; use the pool as it was, or "
+                "draw a new sample"
+            )
+        if found and len(outside):
+            raise sample.fault(*found)
+        if found:
+            cause = "the pool has changed, or the rows do not count from 0"
+            if self._stamp:
+                cause = "a column was overwritten, or sorted on its own; sort whole rows only"
+            raise sample.fault(
+                found[0],
+                f"{found[1]}, so {cause}. If the column was merely spelled anew, delete it",
+            )
 
     def _refuse_other_numbering(self, codes: Array) -> None:
         """People number rows from 1, or by the spreadsheet's margin, or by a column of the pool."""
@@ -116,9 +132,12 @@ class SampleLabels:
             return f"it had {stamp.N:,} rows, and has {pool.N:,}"
         if digest_of_predictions(pool.predictions.codes(), pool.classes.codes) != stamp.predictions:
             return "some prediction differs, or the order of the rows, or the encoding"
-        if not set(stamp.columns) <= set(pool.digests.result()):
-            return "the predictions are the same, but another column differs or is gone"
-        return None
+        digests = pool.digests.result()
+        if set(stamp.columns) <= set(digests.values()):
+            return None
+        titles = [pool.sheet.header.names[at] for at in digests if digests[at] not in stamp.columns]
+        which = f"probably {titles[0]!r:.40}" if titles else "or is gone"
+        return f"the predictions are the same, but another column differs, {which}"
 
     def _codes(self, labels: Labels) -> Array:
         cells = self._sample.column("label")

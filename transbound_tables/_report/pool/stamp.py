@@ -65,5 +65,6 @@ class ColumnDigests:
             if any(kept):
                 self._durable.add(column)
 
-    def result(self) -> tuple[str, ...]:
-        return tuple(self._digests[column].hexdigest()[:6] for column in sorted(self._durable))
+    def result(self) -> dict[int, str]:
+        """By position, for the columns that have a durable cell."""
+        return {column: self._digests[column].hexdigest()[:6] for column in sorted(self._durable)}
