@@ -1,4 +1,4 @@
-"""docs/format.md is enough to read a table, and format 1 stays readable."""
+"""docs/reference/table-format.md is enough to read a table, and format 1 stays readable."""
 
 import ast
 import csv
@@ -15,7 +15,7 @@ from conftest import ROOT
 from small_table import SMALL_TABLE, small_content, write_table
 from transbound_tables._table.published import published_path
 
-PAGE = (ROOT / "docs" / "format.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "reference" / "table-format.md").read_text(encoding="utf-8")
 FORMAT_1_DIGEST = "e2687229a967dca5a85d3557a10825d17a60f02f3f6305e92480373931879d03"
 EVALUATION_ORDER = 2.0**-40  # the most that two ways to interpolate in doubles may differ
 

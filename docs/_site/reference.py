@@ -1,0 +1,62 @@
+"""MkDocs hook: fills in the reference from the docstrings and the parsers.
+
+In the repository these two pages are tables with a row for each name or command. On the site each
+row links to a full entry.
+"""
+
+import argparse
+import html
+import re
+
+from transbound_generator._cli.program import make_parser as generator_parser
+from transbound_tables._cli.program import make_parser
+
+NAME_ROW = re.compile(r"^\| `((?:tt|transbound_\w+)\.[\w.]+)` \|", re.MULTILINE)
+COMMAND_ROW = re.compile(r"^\| `(transbound(?:-gen)? \w+)` \|", re.MULTILINE)
+
+
+def on_page_markdown(markdown, page, **_):
+    if page.file.src_uri == "reference/api.md":
+        return "".join(map(with_docstrings, re.split(r"(?m)^(?=## )", markdown)))
+    if page.file.src_uri == "reference/commands.md":
+        linked = COMMAND_ROW.sub(lambda row: f"| [`{row[1]}`](#{anchor(row[1])}) |", markdown)
+        return linked + "".join(map(describe, commands()))
+    return markdown
+
+
+def anchor(command):
+    return command.replace(" ", "-")
+
+
+def full_name(name):
+    return re.sub(r"^tt\.", "transbound_tables.", name)
+
+
+def with_docstrings(section):
+    def link(row):
+        return f"| [`{row[1].removeprefix('transbound_tables.')}`][{full_name(row[1])}] |"
+
+    entries = (f"\n::: {full_name(name)}\n" for name in NAME_ROW.findall(section))
+    return NAME_ROW.sub(link, section) + "".join(entries) + "\n"
+
+
+def commands():
+    for program in (make_parser(), generator_parser()):
+        for action in program._actions:
+            if isinstance(action, argparse._SubParsersAction):
+                yield from action.choices.values()
+
+
+def describe(command):
+    summary = command.description
+    lines = ["", f"## {command.prog}", "", f"{summary[0].upper()}{summary[1:]}.", ""]
+    lines += ["| Argument | Meaning |", "|---|---|"]
+    formatter = command._get_formatter()
+    for action in command._actions:
+        if action.dest == "help" or action.help == argparse.SUPPRESS:
+            continue
+        usage = formatter._format_action_invocation(action).replace(",", ", ")
+        meaning = formatter._expand_help(action) if action.help else ""
+        meaning = re.sub(r"([|*_\[\]])", r"\\\1", html.escape(meaning, quote=False))
+        lines.append(f"| `{usage}` | {'Required: ' * action.required}{meaning} |")
+    return "\n".join(lines) + "\n"

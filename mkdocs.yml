@@ -1,0 +1,111 @@
+site_name: transbound-tables
+site_description: Bounds on a model's error over N examples, from the labels of m
+use_directory_urls: false
+exclude_docs: |
+  *.py
+  __pycache__/
+
+# The site asks no other host for anything: no web fonts, no CDN, no repository statistics.
+theme:
+  name: material
+  font: false
+  palette:
+    primary: black
+    accent: indigo
+  features: [navigation.tabs, navigation.footer, search.highlight]
+extra_css: [_site/style.css]
+extra:
+  generator: false
+
+nav:
+  - Start: index.md
+  - Guide:
+      - guide/which-bound.md
+      - guide/pool.md
+      - guide/labelling.md
+      - guide/ensembles.md
+      - guide/training.md
+      - guide/csv.md
+      - guide/cite.md
+  - Reference:
+      - reference/api.md
+      - reference/commands.md
+      - reference/limits.md
+      - reference/glossary.md
+      - Bounds in detail:
+          - reference/bounds.md
+          - reference/planning.md
+          - reference/paper.md
+          - reference/sampling.md
+          - reference/plots.md
+      - Formats:
+          - reference/classifier-certificate.md
+          - reference/gibbs-certificate.md
+          - reference/vote-certificate.md
+          - reference/csv.md
+          - reference/table-format.md
+      - Measurements:
+          - reference/pools.md
+          - reference/models.md
+          - reference/experiments.md
+          - reference/speed.md
+  - Proofs:
+      - proofs/index.md
+  - Operations:
+      - operations/build.md
+      - operations/cluster.md
+      - operations/verify.md
+      - operations/publish.md
+  - Project:
+      - CHANGELOG.md
+      - CONTRIBUTING.md
+      - architecture.md
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+hooks:
+  - docs/_site/repository.py
+  - docs/_site/reference.py
+  - docs/_site/formulas.py
+
+plugins:
+  - search:
+      separator: '[\s\-,:!=\[\]()"`/]+|\.(?!\d)'
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., generator]
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warnings: false
+            docstring_section_style: list
+            heading_level: 3
+            members_order: source
+            filters: ["!^_"]
+            show_bases: false
+            show_labels: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_overloads: false
+            separate_signature: true
+            line_length: 88
+
+markdown_extensions:
+  - tables
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.arithmatex:
+      generic: true
+      inline_syntax: [dollar]
+      block_syntax: [dollar]
+  - toc:
+      permalink: true
+      toc_depth: 3
+      # The anchors that a repository's own viewer makes, so that one link serves both.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
