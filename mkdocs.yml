@@ -51,6 +51,25 @@ nav:
           - reference/speed.md
   - Proofs:
       - proofs/index.md
+      - A fixed classifier:
+          - proofs/exact.md
+          - proofs/classifier.md
+      - Posteriors and votes:
+          - proofs/mixture.md
+          - proofs/draws.md
+          - proofs/votes.md
+          - proofs/forest.md
+      - Theorem 5 and its table:
+          - proofs/tools.md
+          - proofs/dstar.md
+          - proofs/kl.md
+          - proofs/kl-panels.md
+          - proofs/table.md
+          - proofs/inversion.md
+          - proofs/planning.md
+          - proofs/paper-bounds.md
+          - proofs/convex.md
+          - proofs/oracle.md
   - Operations:
       - operations/build.md
       - operations/cluster.md

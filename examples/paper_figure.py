@@ -11,16 +11,13 @@ from scipy.special import rel_entr
 
 import transbound_tables as tt
 from transbound_generator import exact_log_complexity
+from transbound_tables._methods.registry import find
 
 RISK, KL, DELTA = 0.2, 5.0, 0.05
 SIZES = (200, 500, 5000)
 TENTHS = (1, 5, 9)
 COLOURS = {
-    "kl": "#0072b2",
-    "dstar": "#d55e00",
-    "quadratic": "#009e73",
-    "variation": "#cc79a7",
-    "triangular": "#555555",
+    name: find(name).colour for name in ("kl", "dstar", "quadratic", "variation", "triangular")
 }
 
 
