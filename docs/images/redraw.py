@@ -7,13 +7,12 @@ A bound has one colour everywhere: its Method's, or the one below.
 
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import matplotlib.style
 import numpy as np
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 from scipy import stats
 
@@ -21,14 +20,14 @@ import transbound_tables as tt
 from transbound_tables._cli.program import main as transbound
 from transbound_tables._methods.registry import find
 from transbound_tables._report.figures import STYLE
-from transbound_tables._report.pool_figures import COLOURS
+from transbound_tables._report.pool_figures import COLOURS, groups_figure
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 GIBBS = ("mixture", "kl", "dstar")
 LINES = {
     "exact": {"color": COLOURS["exact"]},
-    "anytime": {"color": COLOURS["anytime"], "linestyle": "--"},
+    "anytime": {"color": COLOURS["anytime"], "linestyle": (0, (8, 2))},
     "Clopper-Pearson": {"color": "#56B4E9", "linestyle": "-."},
     **{name: {"color": find(name).colour, "linestyle": find(name).dashes} for name in GIBBS},
 }
@@ -51,12 +50,12 @@ def pool(path):
     for name, label in labels.items():
         axes.plot(m, classifier_bound(name, m // 20, m, N), label=label, **LINES[name])
     axes.axhline(0.05, color="0.65", linewidth=0.9, label="error among the labels")
-    axes.set(xlim=(0, m[-1]), ylim=(0.04, 0.13), axisbelow=True)
+    axes.set(xlim=(0, m[-1]), ylim=(0.04, 0.12), axisbelow=True)
     axes.set(xlabel=f"labels, of {N:,} examples", ylabel="bound on the error, at 95%")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid()
-    axes.legend()
+    axes.legend(frameon=True, edgecolor="none", framealpha=1)
     figure.savefig(path)
 
 
@@ -69,27 +68,38 @@ def which_bound(path):
     widths = {name: classifier_bound(name, m // 10, m, N) - 0.1 for name in LINES}
     for name, width in widths.items():
         fixed.plot(m / N, width / widths["exact"], label=name, linewidth=1.8, **LINES[name])
-    fixed.set(title="A fixed classifier: lower is better", ylim=(0.9, 3.2), axisbelow=True)
+    fixed.set(title="A fixed classifier", xlabel="share labelled, m / N", ylim=(0.9, 3.2))
     fixed.set(ylabel="width, over that of the exact bound")
-    fixed.grid()
 
-    m, kl = np.meshgrid(np.linspace(200, 9800, 241).round(), np.geomspace(0.5, 1000, 241))
-    widths = np.array([tt.risk_bound(0.1, kl=kl, m=m, N=N, divergence=x) - 0.1 for x in GIBBS])
-    colours = [LINES[name]["color"] for name in GIBBS]
-    shades = {"cmap": ListedColormap(colours), "vmin": 0, "vmax": len(GIBBS) - 1}
-    learnt.pcolormesh(m / N, kl, widths.argmin(axis=0), **shades)
-    gain = 1 - widths[0] / widths[1:].min(axis=0)
-    lines = learnt.contour(m / N, kl, gain, [0.05, 0.1, 0.2], colors="k", linewidths=0.7)
-    learnt.clabel(lines, fmt=lambda level: f"by {level:.0%}", fontsize=9)
-    learnt.set(title="A posterior: the narrowest bound", yscale="log", ylabel="KL (nats)")
-    learnt.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    kl = np.geomspace(0.5, 500, 100)
+    bound = partial(tt.risk_bound, 0.1, m=N // 10, N=N)
+    widths = {name: bound(kl=kl, divergence=name) - 0.1 for name in GIBBS}
+    guessed = np.array([bound(kl=x, divergence="mixture", expect=(0.1, x)) - 0.1 for x in kl])
+    for name, width in widths.items():
+        learnt.plot(kl, width / widths["dstar"], label=name, linewidth=1.8, **LINES[name])
+    colour = LINES["mixture"]["color"]
+    learnt.plot(kl, guessed / widths["dstar"], label="mixture, guess right", color=colour)
+    learnt.set(title="A posterior, with a tenth labelled", xscale="log", xlabel="KL (nats)")
+    learnt.set(ylabel="width, over that of dstar")
+    learnt.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
-    patches = [Patch(color=colour, label=x) for x, colour in zip(GIBBS, colours, strict=True)]
-    for axes, handles in ((fixed, fixed.lines), (learnt, patches)):
-        axes.set(xlabel="share labelled, m / N")
-        axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3)
-    figure.suptitle(f"N = {N:,}, labelled risk 0.1, δ = 0.05")
+    for axes, columns in ((fixed, 3), (learnt, 2)):
+        axes.set(axisbelow=True)
+        axes.grid()
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=columns)
+    figure.suptitle(f"N = {N:,}, labelled risk 0.1, δ = 0.05. Lower is better.")
     figure.savefig(path, dpi=120)
+
+
+def groups(path):
+    """The example of guide/pool.md."""
+    N = 50_000
+    truth = np.resize(["cat", "dog"], N)
+    predictions = np.where(np.arange(N) % 20 == 0, "dog", truth)
+    region = np.repeat(["north", "south"], [40_000, 10_000])
+    rows = tt.draw_sample(N, 864, seed=1)
+    options = {"seed": 1, "groups": region, "per_class": True}
+    groups_figure(tt.certify_classifier(predictions, rows, truth[rows], **options)).savefig(path)
 
 
 def divergences(path):
@@ -111,6 +121,8 @@ def plot_command(*arguments):
 PICTURES = {
     "pool": pool,
     "which-bound": which_bound,
+    "groups": groups,
+    "labels": plot_command("labels", "--N", "50000", "--error-rate", "0.05", "--target", "0.07"),
     "bound": plot_command("--divergence", "mixture"),
     "complexity": plot_command("complexity"),
     "divergences": divergences,

@@ -137,7 +137,10 @@ def rows(page, pattern):
 PUBLIC_MODULES = [
     "transbound_tables",
     "transbound_generator",
-    *(f"transbound_tables.{path.stem}" for path in sorted(ROOT.glob("transbound_tables/[a-z]*.py"))),
+    *(
+        f"transbound_tables.{path.stem}"
+        for path in sorted(ROOT.glob("transbound_tables/[a-z]*.py"))
+    ),
 ]
 
 

@@ -93,7 +93,9 @@ def check_pages(tab, site, address):
         assert all(survey["pictures"]), name
         assert all(survey["formulas"]), name
         assert survey["font"] or not survey["formulas"], name
-        assert not re.findall(r".{0,30}(?:\$|\\[a-z(]|:::|\|---|\]\(\w).{0,30}", survey["text"]), name
+        assert not re.findall(r".{0,30}(?:\$|\\[a-z(]|:::|\|---|\]\(\w).{0,30}", survey["text"]), (
+            name
+        )
     assert sum(len(survey["formulas"]) for survey in surveys.values()) > 100
     assert sum(len(survey["pictures"]) for survey in surveys.values()) >= 6
 
