@@ -21,10 +21,10 @@ Subject = Literal["vote", "classifier"]
 
 _SUBJECTS = {"vote": "the weighted vote", "classifier": "the classifier"}
 _OUT_OF_BAG = (
-    "each voter's bootstrap was drawn uniformly and at random from them, with no choosing among "
-    "seeds",
-    "each voter depends on its own bootstrap rows alone, so that no preprocessing or setting was "
-    "fitted to the labelled examples",
+    "the forest got them in random order, or in the pool's order with a seed drawn at random, and "
+    "its seed was not chosen among several",
+    "no preprocessing or setting, the number of trees included, was fitted or chosen with them, "
+    "be it by the out-of-bag score or by this bound",
 )
 
 

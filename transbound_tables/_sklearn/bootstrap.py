@@ -1,0 +1,97 @@
+"""A forest's bootstraps: checking that they are uniform, and cutting the rest to one size."""
+
+from __future__ import annotations
+
+import hashlib
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from .._certify.sampling import LARGEST_SEED, draw_sample
+from .._numerics.types import Array, Flags
+
+_INSTEAD = "CertifiedClassifier takes any classifier"
+
+
+def check_forest(forest: BaseEstimator) -> None:
+    """Refuse a model whose kind or settings break the proof."""
+    if not isinstance(forest, RandomForestClassifier | ExtraTreesClassifier | BaggingClassifier):
+        raise TypeError(
+            "forest must be a RandomForestClassifier, ExtraTreesClassifier or BaggingClassifier; "
+            f"got {type(forest).__name__}. In boosting, a pipeline or a search, each tree depends "
+            f"on rows outside its bootstrap. {_INSTEAD}"
+        )
+    check_is_fitted(forest)
+    if any(isinstance(part, FrozenEstimator) for part in forest.get_params().values()):
+        raise ValueError(f"a FrozenEstimator in forest was not fitted on a bootstrap. {_INSTEAD}")
+    if getattr(forest, "n_outputs_", 1) != 1:
+        raise ValueError(f"forest must have one output; got {forest.n_outputs_}")
+    if not forest.bootstrap and not isinstance(forest, BaggingClassifier):
+        raise ValueError(f"forest has no out-of-bag rows; fit it with bootstrap=True. {_INSTEAD}")
+    if getattr(forest, "class_weight", None) not in (None, "balanced_subsample"):
+        raise ValueError(
+            'class_weight must be None or "balanced_subsample", since other weights skew the '
+            f"bootstrap; got {forest.class_weight!r:.80}. {_INSTEAD}"
+        )
+
+
+def uniform_bags(forest: BaseEstimator, m: int) -> list[Array]:
+    """Each member's draws, as places among the m labelled rows."""
+    bags: list[Array] = forest.estimators_samples_
+    if not len(bags) == len(forest.estimators_) == forest.n_estimators:
+        raise ValueError(
+            f"forest has n_estimators={forest.n_estimators}, {len(forest.estimators_)} members and "
+            f"{len(bags)} bootstraps, as after a warm start or pruning; fit it in one call"
+        )
+    if isinstance(forest, BaggingClassifier):
+        again = _bagged_again(forest, m)
+    else:
+        streams = (np.random.RandomState(tree.random_state) for tree in forest.estimators_)
+        again = [stream.randint(0, m, len(bags[0]), np.int32) for stream in streams]
+    if not all(map(np.array_equal, bags, again)):
+        raise ValueError(
+            f"the forest's bootstraps are not the uniform ones from {m} rows: it was fitted with "
+            "sample_weight, or on another number of rows than labeled names"
+        )
+    if not forest.bootstrap and len(bags[0]) == m:
+        raise ValueError(f"forest has no out-of-bag rows; fit it with bootstrap=True. {_INSTEAD}")
+    return bags
+
+
+def _bagged_again(forest: BaseEstimator, m: int) -> list[Array]:
+    """The members' seeds are private, so let a clone draw from the same seed without weights."""
+    if not isinstance(forest.random_state, int | np.integer):
+        raise ValueError(
+            "a BaggingClassifier must be fitted with an integer random_state, since nothing else "
+            f"shows that its bootstraps are uniform; got {forest.random_state!r}"
+        )
+    blank = clone(forest).set_params(
+        estimator=DummyClassifier(), oob_score=False, n_jobs=None, verbose=0
+    )
+    inputs = np.broadcast_to(np.int8(0), (m, forest.n_features_in_))
+    bags: list[Array] = blank.fit(inputs, np.zeros(m, int)).estimators_samples_
+    return bags
+
+
+def cut_out_of_bag(bags: list[Array], m: int) -> Flags:
+    """Members by labelled rows: for each member, equally many of the rows outside its bag."""
+    kept = np.ones((len(bags), m), bool)
+    for row, bag in zip(kept, bags, strict=True):
+        row[bag] = False
+    size = int(kept.sum(axis=1).min())
+    for number, (row, bag) in enumerate(zip(kept, bags, strict=True)):
+        outside = np.flatnonzero(row)
+        if len(outside) > size:
+            cut = draw_sample(len(outside), len(outside) - size, seed=_seed(number, bag))
+            row[outside[cut]] = False
+    return kept
+
+
+def _seed(number: int, bag: Array) -> int:
+    """From the bag, so that the cut is as random with respect to the rows' order as the bag is."""
+    digest = hashlib.sha256(np.append(number, bag).astype("<i8").tobytes()).digest()
+    return int.from_bytes(digest[:8], "big") & LARGEST_SEED
