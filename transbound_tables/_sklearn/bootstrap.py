@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
@@ -11,7 +9,6 @@ from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomFore
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._certify.sampling import LARGEST_SEED, draw_sample
 from .._numerics.types import Array, Flags
 
 _INSTEAD = "CertifiedClassifier takes any classifier"
@@ -78,20 +75,17 @@ def _bagged_again(forest: BaseEstimator, m: int) -> list[Array]:
 
 
 def cut_out_of_bag(bags: list[Array], m: int) -> Flags:
-    """Members by labelled rows: for each member, equally many of the rows outside its bag."""
+    """Members by labelled rows: for each member, equally many of the rows outside its bag.
+
+    Each gives up the rows that the largest bag drew first. So the cut needs no seed of its own,
+    and is exactly as random with respect to the rows' order as the bags are.
+    """
     kept = np.ones((len(bags), m), bool)
     for row, bag in zip(kept, bags, strict=True):
         row[bag] = False
-    size = int(kept.sum(axis=1).min())
-    for number, (row, bag) in enumerate(zip(kept, bags, strict=True)):
-        outside = np.flatnonzero(row)
-        if len(outside) > size:
-            cut = draw_sample(len(outside), len(outside) - size, seed=_seed(number, bag))
-            row[outside[cut]] = False
+    sizes = kept.sum(axis=1)
+    largest = bags[sizes.argmin()]
+    drawn = largest[np.sort(np.unique(largest, return_index=True)[1])]
+    for row, excess in zip(kept, sizes - sizes.min(), strict=True):
+        row[drawn[row[drawn]][:excess]] = False
     return kept
-
-
-def _seed(number: int, bag: Array) -> int:
-    """From the bag, so that the cut is as random with respect to the rows' order as the bag is."""
-    digest = hashlib.sha256(np.append(number, bag).astype("<i8").tobytes()).digest()
-    return int.from_bytes(digest[:8], "big") & LARGEST_SEED
