@@ -88,7 +88,7 @@ def test_w_takes_its_distance_from_the_mean_in_exact_integers():
         assert abs(kl_sum.weight(a, m, N, K) / truth - 1) < 2**17 * 2.0**-53
 
 
-def test_the_formula_of_lemma_K2():
+def test_the_formula_of_the_moment_bound():
     m, N, K0, K1, tau, ends = 300, 1000, 400, 430, 1e-3, (2.0, 50.0, 1.0, 70.0)
     beta, h, L1 = m / N, K1 - K0, N - K1
     A = math.ceil(beta * K1 + math.sqrt(2 * (1 - beta) * K1 * math.log(math.e * K1**0.5 / tau)))
@@ -101,11 +101,11 @@ def test_the_formula_of_lemma_K2():
 
 
 @pytest.mark.parametrize("block", [(300, 1000, 10, 11), (800, 1000, 400, 402)], ids=["A", "L"])
-def test_lemma_K2_proves_nothing_where_a_condition_fails(block):
+def test_the_moment_bound_proves_nothing_where_a_condition_fails(block):
     assert kl.block_bound(*block, (1.0, 1.0, 1.0, 1.0), 1e-3) == math.inf
 
 
-def test_the_formula_of_lemma_K3():
+def test_the_formula_of_the_large_K_bound():
     m, N, K = 300, 1000, 200
     beta, gamma = 0.3, 0.7
     eta = beta**2 / (8 - 20 * beta / 3)
@@ -122,14 +122,14 @@ def test_the_cut_off_leaves_no_K_without_a_bound():
     assert kl.cut_off(300, 1000, 0.1, 500)[0] == 500
 
 
-def test_lemma_K4_is_nearly_attained_by_the_first_term():
+def test_the_row_curvature_at_fixed_m_is_nearly_attained_by_the_first_term():
     m, N, K = 3000, 10**4, 4000
     a, b, c = (mp.log(definition.kl_term(0, m, N + k, K)) for k in range(3))
     sag = b - (a + c) / 2
     assert sag <= kl.row_cost(K, (kl.M_FIXED, m, N, 2)) < 1.005 * sag
 
 
-def test_the_formula_of_lemma_K5():
+def test_the_formula_of_the_row_curvature_at_fixed_u():
     u, N, K = 30, 200, 70
     assert kl.row_cost(K, (kl.U_FIXED, u, N, 6)) == same(2 * K * (u + K) / (N**2 * (N - K)) * 4.5)
     assert kl.row_cost(N - u, (kl.U_FIXED, u, N, 6)) == math.inf
@@ -172,6 +172,6 @@ def test_the_kl_kernel_is_not_called_past_the_N_of_its_rounding_proof(monkeypatc
         exact_log_complexity(5, 10**12 + 1, divergence="kl")
 
 
-def test_lemma_K3_is_nearly_attained_at_a_large_K():
+def test_the_large_K_bound_is_nearly_attained_at_a_large_K():
     total = mp.fsum(definition.kl_terms(1500, 3000, 1500))
     assert total <= kl.large_K_bound(1500, 3000, 1500) < 1.001 * total

@@ -73,14 +73,14 @@ def share_of_block_error(m, N, panel, K, first, n):
 @pytest.mark.parametrize(
     ("m", "N", "K0", "K1", "A"), [(128, 4096, 256, 600, 128), (600, 10**5, 2000, 5000, 400)]
 )
-def test_lemma_K8(m, N, K0, K1, A):
+def test_the_gauss_error(m, N, K0, K1, A):
     for K in (K0, K1):
         for first, n in [(4, 12), (16, 20), (16, 60), (30, 80), (60, 50), (A - 60, 55)]:
             assert share_of_block_error(m, N, (K0, K1, A), K, first, n) <= 1
 
 
 @pytest.mark.slow
-def test_lemma_K8_is_nearly_attained():
+def test_the_gauss_error_is_nearly_attained():
     """First where alpha limits the block, then where w does."""
     for m, N, K, first, n in [(2000, 10**12, 10**11, 100, 30), (6000, 200_000, 10**5, 2900, 200)]:
         assert 0.01 < share_of_block_error(m, N, (K, K + 1, m), K, first, n) <= 1
@@ -128,7 +128,7 @@ def test_a_rule_that_needs_too_many_nodes_proves_nothing():
     ("m", "N", "A", "centre"), [(5, 4096, 5, 0.5), (128, 4096, 90, 0.2), (250, 10**4, 250, 0.6)]
 )
 @pytest.mark.parametrize("angle", [0.4, 1.0])
-def test_lemma_K9(m, N, A, centre, angle):
+def test_the_chebyshev_error(m, N, A, centre, angle):
     def total(x):
         odds = centre * mp.exp(0.5 * x)
         return kl_S(m, N, N * odds / (1 + odds), A)
@@ -145,7 +145,7 @@ def test_lemma_K9(m, N, A, centre, angle):
             assert abs(_chebyshev.evaluate(series, x) - total(x)) <= constant / rho**degree
 
 
-def test_lemma_K9_proves_nothing_where_its_condition_fails():
+def test_the_chebyshev_error_proves_nothing_where_its_condition_fails():
     assert _kl_panel.interpolation_error(128, 4096, 128, 0.07, 0.5, 1.3)[0] == math.inf
 
 
@@ -190,7 +190,7 @@ def test_a_panel_encloses_every_K(aim):
         assert high - low <= 2 * aim + 3e-9
 
 
-def test_lemma_K10():
+def test_the_small_K_bound():
     for m, N in [(1, 30), (2, 100), (10, 100), (30, 60), (20, 400)]:
         sums = [definition.real(definition.S("kl", m, N, K)) for K in range(N // 2 + 1)]
         for K in range(1, N // 2 + 1):
@@ -198,7 +198,7 @@ def test_lemma_K10():
 
 
 @pytest.mark.slow
-def test_lemma_K11():
+def test_the_far_K_bound():
     for m, N in [(170, 5440), (1200, 38_400), (3000, 96_000), (2000, 10**5)]:
         least = math.ceil(2.5 * (N / m) ** 2) + 1
         Ks = np.geomspace(least, N // 2, 8).astype(int).tolist()

@@ -118,7 +118,7 @@ def test_a_parabola_attains_the_sag():
     assert _kl_panel.polynomial_maximum(np.array([0, 0, -1.0]), 5000, panel, 50.0, 1e-9)[1] >= 1
 
 
-def test_the_formula_of_lemma_K8():
+def test_the_formula_of_the_gauss_error():
     c0, d0 = K0 - A - math.sqrt(10 * K0), N - K1 - m - math.sqrt(10 * K0)
     W, sigma = math.sqrt(K0 * (N - K1) / (c0 * d0)), (1 / c0 + 1 / d0) ** -0.5
     assert _kl_rule.smoothness(m, N, K0, K1, A) == same((W, sigma))
@@ -130,7 +130,7 @@ def test_the_formula_of_lemma_K8():
 
 
 @pytest.mark.parametrize("centre", [0.06, 0.9])
-def test_the_formula_of_lemma_K9(centre):
+def test_the_formula_of_the_chebyshev_error(centre):
     theta, h, u = 0.7, 0.4, N - m
     s = math.hypot(theta, h)
     kappa = math.cos(theta) - math.exp(s) * max(A / (N - A) / centre, centre * m / u) / 2
@@ -140,7 +140,7 @@ def test_the_formula_of_lemma_K9(centre):
     )
 
 
-def test_the_formulas_of_lemmas_K10_and_K11():
+def test_the_formulas_of_the_small_K_and_far_K_bounds():
     w0 = math.prod((1 - i / (N - K0)) / (1 - i / N) for i in range(m))
     assert _kl_sparse.small_K_bound(m, N, K0, 1.0) == same((1 + PAD) / w0)
     beta, X = m / N, np.array([K0, N / 2])
@@ -156,7 +156,7 @@ def test_the_degree_comes_with_its_own_error(monkeypatch):
     assert _kl_panel._least_degree(m, N, A, 0.5, 0.4, 1e-60)[1] == math.inf
 
 
-def test_lemma_K9_takes_the_largest_product_and_needs_room_for_rounding():
+def test_the_chebyshev_error_takes_the_largest_product_and_needs_room_for_rounding():
     """With A = m, a (m - a) is largest at m / 2 and not at A."""
     half, whole = (_kl_panel.interpolation_error(m, N, A, 1.0, 0.4, 0.7)[0] for A in (m // 2, m))
     assert whole >= half * math.sqrt(2) * (1 - 1e-12)

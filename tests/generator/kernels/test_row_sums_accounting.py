@@ -42,7 +42,7 @@ class Geometric:
 
 
 @pytest.mark.parametrize("slope", [0.0, 2.0**-8, -(2.0**-8), 1.0, -1.0])
-def test_lemma_B7_is_attained_but_for_its_pads(slope):
+def test_the_geometric_block_is_attained_but_for_its_pads(slope):
     for error in (-(2.0**-40), 2.0**-40):
         assert 0 <= Geometric(200, slope, ratio_error=error).excess_of_block_bound() < 1e-8
     assert Geometric(4, slope, height=-(2.0**40)).excess_of_block_bound() >= 40 * EPSILON * 2**40
@@ -50,7 +50,7 @@ def test_lemma_B7_is_attained_but_for_its_pads(slope):
 
 @pytest.mark.parametrize("whole_below", [0, 6, 130])
 @pytest.mark.parametrize(("m", "slope"), [(0, 1.0), (1, 1.0), (2, 0.0), (37, 0.0), (300, -0.25)])
-def test_lemma_B8_loses_no_term_that_matters(m, slope, whole_below):
+def test_the_row_sum_loses_no_term_that_matters(m, slope, whole_below):
     rows = Geometric(m, slope)
     truth = rows.log_sum(range(m + 1))
     for floor in (-math.inf, float(truth) - 1e-6, float(truth) + 1):
@@ -124,7 +124,7 @@ def tangents(centre, r, bend):
 
 
 @pytest.mark.parametrize("name", ["quadratic", "variation"])
-def test_the_tangents_of_lemmas_B9_and_B10_are_rounded_up(name):
+def test_plain_and_bent_tangents_are_rounded_up(name):
     centre = np.repeat(np.arange(1, 64, 2) / 128, 2)
     r = centre + np.tile([-1, 1], 32) / 128
     rows = inductive._Binomial(name, 9, centre, r, row_sums.log_factorials(9))

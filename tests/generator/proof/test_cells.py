@@ -49,14 +49,14 @@ def test_a_mesh_reaches_both_ends_and_its_longest_step_counts():
     assert cells._sag(8.0, [0, 1, 3, 4]) == 4
 
 
-def test_the_formula_of_lemma_K6():
+def test_the_formula_of_the_column_curvature():
     C = 2.75 + (1 + 3 / 100) ** 2 / 4
     assert cells.kl_curvature((10, 20), 100) == same(C / 9**2)
     assert cells.kl_curvature((40, 80), 100) == same(C / 16**2)
     assert cells.kl_curvature((0, 20), 100) == math.inf
 
 
-def test_lemma_K7_is_nearly_attained_by_a_line_and_by_a_cosine():
+def test_the_column_bound_is_nearly_attained_by_a_line_and_by_a_cosine():
     """Both have S'' = -8 sag S on [0, 1]. Midway, ln S is this far above its chord."""
     line = mp.log((1 + mp.exp(0.1)) / 2) - mp.mpf(0.1) / 2
     assert line <= cells.kl_column_cost(0.0, 0.1) < 1.001 * line
@@ -64,7 +64,7 @@ def test_lemma_K7_is_nearly_attained_by_a_line_and_by_a_cosine():
     assert cosine <= cells.kl_column_cost(0.01, 0.0) < 1.01 * cosine
 
 
-def test_the_formula_of_lemma_K7():
+def test_the_formula_of_the_column_bound():
     assert cells.kl_column_cost(0.25, 0.5) == same(1 / 32 + math.exp(0.5) / 3)
     assert cells.kl_column_cost(1.5, 0.5) == math.inf
 

@@ -1,4 +1,4 @@
-"""One test for each lemma of docs/proof.md, against the definition."""
+"""One test for each lemma about T and its inversion in docs/proofs/, against the definition."""
 
 import math
 from fractions import Fraction
@@ -34,7 +34,7 @@ def dstar_log_T(s, l):
     return mp.log(g(s + l) * total / (g(s) * g(l)) ** 2)
 
 
-def test_lemma_G():
+def test_the_mixture_of_exponentials():
     for x in (0.25, 1, 7.5, 400):
         for k in range(1, 9):
             of_log = mp.log(x) if k == 1 else (-1) ** k * mp.factorial(k - 2) / mp.mpf(x) ** (k - 1)
@@ -50,18 +50,18 @@ def test_g_is_computed_within_16_roundings():
         assert abs(_compile.g(n) / g(n) - 1) < 16 * EPSILON
 
 
-def test_lemma_C():
+def test_the_chord_bound():
     """The parabola -3 x^2 / 2 attains the limit, midway along the longest step."""
     assert _cells._sag(3.0, [0, 2, 6]) == -1.5 * 4**2 - (-1.5 * 2**2 - 1.5 * 6**2) / 2
     assert _cells._sag(3.0, [4, 5, 6]) == 0
 
 
-def test_lemma_D1():
+def test_the_largest_sum():
     for m, N in SIZES:
         assert S("dstar", m, N, min(m, N - m)) == max(S("dstar", m, N, K) for K in range(N + 1))
 
 
-def test_lemma_D2():
+def test_the_single_sum():
     for m, N in SIZES[::5]:
         assert abs(dstar_log_T(min(m, N - m), max(m, N - m)) - log_T("dstar", m, N)) < 1e-70
 
@@ -69,7 +69,7 @@ def test_lemma_D2():
 @pytest.mark.parametrize(
     ("h", "s", "l"), [(4, 136, 136), (5, 170, 10**9), (9, 5000, 5001), (60, 2040, 2040)]
 )
-def test_lemma_D3(h, s, l):
+def test_the_lobatto_bound(h, s, l):
     centre, xi = 17 * h, mp.sqrt(mp.mpf(3 * h * h - 5) / 7)
     moments = [sum(x**k for x in range(-h, h + 1)) for k in (0, 2, 4)]
     system = mp.matrix([[1, 2, 2], [0, 2 * xi**2, 2 * h**2], [0, 2 * xi**4, 2 * h**4]])
@@ -84,7 +84,7 @@ def test_lemma_D3(h, s, l):
     assert abs(_dstar.block_sum(centre, h, s, l) / rule - 1) < 100 * EPSILON
 
 
-def test_lemma_D4():
+def test_the_curvature_of_dstar():
     for s in (1, 2, 3, 8, 30):
         for l in (s, s + 1, 2 * s + 3, 1000, 10**7):
             in_s, in_l = _cells.dstar_curvatures(s, l)
@@ -94,7 +94,7 @@ def test_lemma_D4():
 
 
 @pytest.mark.parametrize("neglect", [0.3, 1e-3, 1e-9])
-def test_lemma_K1(neglect):
+def test_the_falling_tail(neglect):
     for m, N, K in [(60, 200, 90), (100, 130, 50), (30, 900, 450), (199, 200, 7), (1, 9, 4)]:
         low, high, moment = _kl_sum.kl_sum(m, N, K, _kl_sum.alpha_row(m, N, K), neglect)
         terms = {a: definition.kl_term(a, m, N, K) for a in definition.hypergeometric(m, N, K)}
@@ -117,7 +117,7 @@ def test_kl_weights_stay_within_their_rounding_budget():
                 assert abs(_kl_sum.weight(a, m, N, K) / truth - 1) < 2**17 * EPSILON
 
 
-def test_lemma_K2():
+def test_the_moment_bound():
     finite = 0
     for m, N in [(2, 300), (12, 300), (30, 240), (45, 200)]:
         alphas = _kl_sum.alpha_row(m, N, N // 2)
@@ -130,7 +130,7 @@ def test_lemma_K2():
     assert finite >= 30
 
 
-def test_lemma_K3():
+def test_the_large_K_bound():
     finite = 0
     for m, N in [(60, 120), (90, 120), (119, 120), (70, 200), (20, 24)]:
         sums = [kl_S(m, N, K) for K in range(N // 2 + 1)]
@@ -140,8 +140,8 @@ def test_lemma_K3():
     assert finite >= 150
 
 
-@pytest.mark.parametrize("fixed", [_kl.M_FIXED, _kl.U_FIXED], ids=["K4", "K5"])
-def test_lemmas_K4_and_K5(fixed):
+@pytest.mark.parametrize("fixed", [_kl.M_FIXED, _kl.U_FIXED], ids=["m fixed", "u fixed"])
+def test_the_row_curvatures(fixed):
     for size, N0, step in [(1, 12, 2), (3, 20, 6), (10, 24, 4), (12, 100, 20), (40, 90, 2)]:
         for K in range(1, min(N0 - size, 45)):
             cost = _kl.row_cost(K, (fixed, size, N0, step))
@@ -153,7 +153,7 @@ def test_lemmas_K4_and_K5(fixed):
         assert _kl.row_cost(N0 - size, (fixed, size, N0, step)) == math.inf
 
 
-def test_lemma_K6():
+def test_the_column_curvature():
     for m, N in [*SIZES, *((m, 150) for m in (1, 5, 20, 74, 140, 148))]:
         if m + 2 <= N:
             curvature = Fraction(_cells.kl_curvature((m, m + 1), N))
@@ -162,7 +162,7 @@ def test_lemma_K6():
                 assert a - 2 * b + c >= -curvature * a
 
 
-def test_lemma_K7():
+def test_the_column_bound():
     N = 60
     for m0, m1 in [(4, 6), (8, 12), (10, 20), (24, 36), (48, 54)]:
         V0, V1 = log_T("kl", m0, N), log_T("kl", m1, N)
@@ -173,7 +173,7 @@ def test_lemma_K7():
             assert log_T("kl", m, N) <= V0 + (V1 - V0) * (m - m0) / (m1 - m0) + cost
 
 
-def test_lemma_F():
+def test_the_ceilings_on_kl():
     for m, N in SIZES:
         largest = max(S("kl", m, N, K) for K in range(N + 1))
         assert largest <= S("dstar", m, N, min(m, N - m))
@@ -192,14 +192,14 @@ def F(divergence, y, w, v, beta=0.3):
 
 
 @pytest.mark.parametrize("divergence", ["kl", "dstar"])
-def test_lemma_I1(divergence):
+def test_the_monotone_root(divergence):
     for y, w, v in [(0.1, 0.2, 0.8), (1e-9, 1e-12, 1.0), (0.49, 0.5, 0.5)]:
         assert F(divergence, y, 1.01 * w, v) < F(divergence, y, w, v)
         assert F(divergence, y, w, 1.01 * v) < F(divergence, y, w, v)
 
 
 @pytest.mark.parametrize("divergence", ["kl", "dstar"])
-def test_lemma_I2(divergence):
+def test_the_enclosure(divergence):
     """However poor the proposal, its enclosure holds the root."""
     equation, shape = _inversion._kl_equation, ()
     if divergence == "dstar":
@@ -214,14 +214,34 @@ def test_lemma_I2(divergence):
                     assert high >= v or F(divergence, high, w, v, 0.25) >= budget
 
 
-def test_lemma_I3():
+def test_the_first_limit():
     for w, v in [(0.25, 0.75), (2.0**-400, 1.0), (1 - 2.0**-30, 2.0**-30), (0.5, 0.5)]:
         for budget in (1e-60, 1e-28, 1e-12, 0.05, 30.0):
             guess = _inversion._guess(_inversion.SCALAR, 2 / 3, w, v, budget)
             assert guess >= v or F("kl", guess, w, v) >= budget
 
 
-def test_lemma_P():
+@pytest.mark.parametrize("side", ["upper", "lower"])
+@pytest.mark.parametrize("beta", [None, 1e-15, 0.5, 1 - 1e-15], ids=["kl", "few", "half", "most"])
+def test_nothing_underflows(beta, side):
+    """At the corners of what the floors allow."""
+    ops, equation, shape = _inversion.ARRAY, _inversion._kl_equation, ()
+    if beta is not None:
+        equation, shape = _inversion._dstar_equation, (beta, 1 - beta)
+    risks = [0.0, 2.0**-1022, 2.0**-400, 0.5, 1 - EPSILON, 1.0]
+    shares = [0.0, 2.0**-56, 0.5, _inversion._NEAR_END]
+    q, asked, share = np.meshgrid(risks, [0.0, 2.0**-1022, 1.0, math.inf], shares)
+    w, v = _inversion.rooms(ops, q, side)
+    budget, y = _inversion._within_range(ops, asked), np.maximum(share * v, _inversion._LEAST_MOVE)
+    with np.errstate(under="raise"):
+        first = _inversion._guess(ops, 2 / 3, w, v, budget)
+        gain, loss, _ = equation(ops, y, w, v, budget, *shape)
+        limits = _inversion._enclose(ops, y, gain, loss, budget)
+    assert np.min([gain, loss]) >= 2.0**-513
+    assert np.min([first, *limits]) >= 2.0**-460
+
+
+def test_the_favourable_end():
     q, N = Fraction(1, 5), 40
     p, r = Fraction(1, 4), Fraction(1, 2)
 

@@ -125,7 +125,7 @@ def test_derbekos_complexity_and_a_square_root_gap_are_rounded_up():
         assert Fraction(gap) ** 2 >= Fraction(nats) * (N - m) / (2 * m * N)
 
 
-def test_lemma_B3_is_padded_by_more_than_its_count():
+def test_the_inductive_sum_is_padded_by_more_than_its_count():
     for m in (1, 50, 1500):
         assert paper_bounds.log_inductive_kl(m) - oracle.log_I_kl(m) >= 11_144 * EPSILON
     m = 2**17

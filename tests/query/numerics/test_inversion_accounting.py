@@ -58,7 +58,7 @@ def test_both_parts_of_the_first_limit_are_padded():
 
 
 @pytest.mark.parametrize("q", [0.1, 0.9])
-def test_lemma_I3_is_nearly_attained_by_a_small_gap(q):
+def test_the_first_limit_is_nearly_attained_by_a_small_gap(q):
     """Here the first limit is the answer, and any other skew would put it inside on one side."""
     for budget in (1e-12, 1e-16, 1e-24):
         y = mp.mpf(inversion.kl_gap(SCALAR, q, 1 - q, budget))
