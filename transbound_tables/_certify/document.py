@@ -60,8 +60,10 @@ def as_markdown(blocks: Sequence[Block]) -> str:
 def as_html(blocks: Sequence[Block]) -> str:
     def cells(tag: str, row: list[str]) -> str:
         sides = ["left"] + ["right"] * (len(row) - 1)
-        pairs = zip(sides, row, strict=True)
-        return "".join(f'<{tag} style="text-align: {side}">{cell}</{tag}>' for side, cell in pairs)
+        return "".join(
+            f'<{tag} style="text-align: {side}; padding: 0.2em 0.6em">{cell}</{tag}>'
+            for side, cell in zip(sides, row, strict=True)
+        )
 
     def escape(words: str) -> str:
         # MathJax would typeset what lies between two dollars, but not across elements.
@@ -74,7 +76,8 @@ def as_html(blocks: Sequence[Block]) -> str:
             return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in block.items)}</ul>"
         header, *rows = block.lines(escape)
         body = "\n".join(f"<tr>{cells('td', row)}</tr>" for row in rows)
-        return f"<table><thead><tr>{cells('th', header)}</tr></thead><tbody>{body}</tbody></table>"
+        head = f"<thead><tr>{cells('th', header)}</tr></thead>"
+        return f'<table style="margin-bottom: 1em">{head}<tbody>{body}</tbody></table>'
 
     return "\n".join(["<div>", *map(layout, blocks), "</div>"])
 

@@ -113,6 +113,16 @@ def test_the_shares_add_up_to_at_most_delta(cases):
         assert found.delta * (1 - 1e-15) <= spent <= Fraction(found.delta)
 
 
+@pytest.mark.parametrize(("P", "upper", "lower"), [(1, 1, 1), (2, 2, 4), (3, 6, 6)])
+@pytest.mark.parametrize("delta", [0.01, 0.05, 0.07, 0.1, 0.3])
+def test_each_share_is_its_part_of_delta_rounded_down(delta, P, upper, lower):
+    options = {"groups": range(7), "per_class": True, "side": "both", "delta": delta}
+    split = tt.certify_classifier(np.arange(7) % P, [0], [0], **options).split
+    assert [share.bounds for share in split] == [1, 1, 7, 7, upper, lower]
+    for share in split:
+        assert share.delta <= Fraction(delta) / 6 / share.bounds < math.nextafter(share.delta, 1)
+
+
 def test_the_split_ignores_the_sample():
     predictions = np.arange(60) % 3
     options = {"per_class": True, "groups": predictions}
@@ -141,6 +151,13 @@ def test_without_options_it_is_the_error_bound(on, anytime):
         assert getattr(both, side) == expected
 
 
+def test_the_tallies_keep_training_rows_apart():
+    found = tt.certify_classifier(
+        list("aaaabbbbb"), [0, 1, 4, 5, 6, 7], list("baaaab"), trained_on=[0, 4, 5], per_class=True
+    )
+    assert found.classes["a"][2:] == ((4, 2, 1, 1, 1), (5, 4, 3, 2, 2))
+
+
 def test_a_group_without_labels_gets_the_whole_interval():
     found = tt.certify_classifier([0] * 5, [0, 1], [0, 0], groups=list("aaabb"), side="both")
     assert found.groups["b"][:2] == (0, 1)
@@ -149,6 +166,7 @@ def test_a_group_without_labels_gets_the_whole_interval():
 def test_every_row_labelled_gives_the_truth():
     found = tt.certify_classifier([0, 0, 1, 1], range(4), [0, 1, 1, 1], per_class=True)
     assert (found.lower, found.upper, found.classes[0].precision) == (0.25, 0.25, (0.5, 0.5))
+    assert "only counts the errors on these 4 rows" in found.to_markdown()
 
 
 def test_a_skipped_row_counts_as_an_error():

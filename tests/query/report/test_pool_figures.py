@@ -66,6 +66,7 @@ def test_the_bars_are_the_intervals():
     bars = [tuple(line.get_xdata()) for line in groups_figure(found).axes[0].lines]
     expected = [(claim.lower, claim.upper) for claim in (found, *found.groups.values())]
     assert [bar for bar in bars if len(bar) == 2] == expected
+    assert found.groups["a"].upper < groups_figure(found).axes[0].get_xlim()[1] < 0.5
 
 
 def test_of_many_groups_the_largest_are_drawn():

@@ -66,7 +66,7 @@ class ClassifierCertificate(Findings):
         return document.as_markdown(wording.report(self))
 
     def to_latex(self) -> str:
-        """The report as a piece of LaTeX that needs no package."""
+        """The report as LaTeX that needs no package. Non-Latin names need a Unicode engine."""
         return document.as_latex(wording.report(self))
 
     def _repr_html_(self) -> str:

@@ -30,7 +30,10 @@ def report(found: Findings) -> list[Block]:
 def conditions(found: Findings) -> tuple[str, ...]:
     sample = "the other labelled rows" if found.trained else "the labelled rows"
     classifier = "The classifier and its groups were" if found.groups else "The classifier was"
-    needed = [f"{classifier} not fitted, tuned or chosen with {sample}."]
+    needed = [
+        f"{classifier} not fitted, tuned or chosen with {sample}. Refitting on them, or picking a "
+        "model by this bound, voids the certificate."
+    ]
     if found.trained:
         needed[0] = f"Only the {found.trained:,} training rows were used. {needed[0]}"
     if found.seed is not None:
@@ -72,6 +75,12 @@ def _evidence(found: Findings) -> str:
         words += f", besides {found.trained_errors:,} in {_some(found.trained, 'training row')}"
     if found.skipped:
         words += f", with {_some(found.skipped, 'skipped row')} counted as wrong"
+    if found.m == found.N:
+        included = ", training rows included" if found.trained else ""
+        words += (
+            f". Every row is labelled, so this only counts the errors on these {found.N:,} rows"
+            f"{included}. It says nothing about new examples"
+        )
     if names := found.never_predicted:
         listed = ", ".join(map(visible, names[:_MOST_NAMED]))
         more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
