@@ -1,4 +1,4 @@
-"""A reader written from docs/format.md alone. It imports nothing of the project."""
+"""A reader written from docs/reference/table-format.md alone. It imports nothing of the project."""
 
 import hashlib
 import math

@@ -1,4 +1,4 @@
-"""The fewest labels that reach a target. See docs/proof.md, "Planning".
+"""The fewest labels that reach a target. See docs/proofs/planning.md.
 
 The bound is not monotone in m, so a range of m is dropped only when an optimistic bound for the
 whole range misses the target.

@@ -1,4 +1,4 @@
-"""The paper's bounds other than Theorem 5. See docs/proof-other-bounds.md."""
+"""The paper's bounds other than Theorem 5. See docs/proofs/paper-bounds.md."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ InductiveDivergence = Literal["kl", "quadratic", "variation", "triangular"] | Ow
 
 UNTABULATED = ("quadratic", "variation", "triangular")
 
-_CLOSED_FORM_FROM = 2**17  # from here on, Lemma B3 is within 1e-9 of ln I_kl
+_CLOSED_FORM_FROM = 2**17  # from here on, the closed form is within 1e-9 of ln I_kl
 _LOG_PAD = 2.0**-38
 
 
@@ -79,7 +79,8 @@ def paper_bound(
     Returns
     -------
     float or ndarray
-        Never inside the true value, and within 1e-9 of it. For a callable, see docs/paper.md.
+        Never inside the true value, and within 1e-9 of it. For a callable, see
+        docs/reference/paper.md.
 
     References
     ----------
@@ -117,7 +118,7 @@ def paper_bound(
 
 @lru_cache(maxsize=_CLOSED_FORM_FROM)
 def log_inductive_kl(m: int) -> float:
-    """Lemma B3: ln I_kl(m), rounded up."""
+    """The inductive sum: ln I_kl(m), rounded up."""
     if m >= _CLOSED_FORM_FROM:
         return math.log(math.sqrt(math.pi * m / 2) * (1 + 1 / (12 * m)) + 2 / 3) + _LOG_PAD
     # The terms past these add up to less than 2^-55, which the pad covers.

@@ -3,7 +3,7 @@
 A risk q moves by y towards 1 or towards 0. `ahead` is the room in that direction and `behind` the
 room in the other, so both sides are one problem: F(y) = budget, with F convex and F(0) = 0.
 
-Iteration only proposes y. The limits drawn from it hold for any y (docs/proof.md, "Inversion").
+Iteration only proposes y. The limits drawn from it hold for any y (docs/proofs/inversion.md).
 Each formula takes floats or arrays, with the operations to match, so the two agree bit for bit.
 """
 
@@ -78,7 +78,7 @@ def move(ops: Operations, q: Real, gap: Real, side: str) -> Real:
 def kl_gap(ops: Operations, behind: Real, ahead: Real, epsilon: Real) -> Real:
     """An upper bound on the largest |p - q| with kl(q, p) <= epsilon."""
     epsilon = _within_range(ops, epsilon)
-    # Lemma I3: here the guess is itself an upper limit, and the better one for a tiny gap.
+    # The first limit: here the guess is itself an upper limit, and the better one for a tiny gap.
     guess = _guess(ops, 2 / 3, behind, ahead, epsilon)
     return _solve(ops, _kl_equation, guess, ops.minimum(guess, ahead), behind, ahead, epsilon)
 
@@ -138,7 +138,7 @@ def _halley(ops: Operations, excess: Real, slope: Real, bend: Real) -> Real:
 
 
 def _enclose(ops: Operations, y: Real, gain: Real, loss: Real, budget: Real) -> tuple[Real, Real]:
-    """Lemma I2: a lower and an upper limit on the root, from one value of F."""
+    """The enclosure: a lower and an upper limit on the root, from one value of F."""
     value, error = gain - loss, (gain + loss) * PAD
     least = ops.maximum(value - error, _LEAST_VALUE)
     low = y * ops.minimum(budget / (value + error) * DOWN, 1.0)

@@ -1,4 +1,4 @@
-"""Directed rounding. docs/proof.md, "Floating point", says what is assumed."""
+"""Directed rounding. docs/proofs/index.md, "Floating point", says what is assumed."""
 
 from __future__ import annotations
 

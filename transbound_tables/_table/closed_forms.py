@@ -1,4 +1,4 @@
-"""Upper bounds on ln T that need no table. See docs/proof.md, "Outside the table"."""
+"""Upper bounds on ln T that need no table. See docs/proofs/table.md, "Outside the table"."""
 
 from __future__ import annotations
 

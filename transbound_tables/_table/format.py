@@ -1,4 +1,4 @@
-"""The table file: its limits, layout and two digests. docs/format.md is the specification."""
+"""The limits, layout and two digests of a table file. See docs/reference/table-format.md."""
 
 from __future__ import annotations
 

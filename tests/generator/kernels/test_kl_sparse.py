@@ -1,4 +1,4 @@
-"""The kl kernel for small beta: its lemmas in docs/proof.md, then its answers."""
+"""The kl kernel for small beta: its lemmas in docs/proofs/kl-panels.md, then its answers."""
 
 import math
 from functools import cache
@@ -60,7 +60,7 @@ def real_term(a, m, N, K):
 
 
 def share_of_block_error(m, N, panel, K, first, n):
-    """The rule's error on one block, over Lemma K8's bound on it."""
+    """The rule's error on one block, over the proven bound on it."""
     W, sigma = _kl_rule.smoothness(m, N, *panel)
     inner, outer, *weights = _kl_rule.gauss_rule(n)
     centre = first + mp.mpf(n - 1) / 2

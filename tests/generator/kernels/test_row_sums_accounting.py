@@ -16,7 +16,7 @@ ROW = np.array([0])
 
 
 class Geometric:
-    """One row whose terms are exp(height + slope a), so that Lemma B7 is attained."""
+    """One row whose terms are exp(height + slope a), so that the geometric block is attained."""
 
     def __init__(self, m, slope, *, height=0.0, ratio_error=0.0):
         self.m, self.first, self.last, self.p = m, ROW, np.array([m]), np.array([0.5])

@@ -112,7 +112,7 @@ def test_floating_point_assumption_for_pow(y):
 
 
 def test_a_compiled_whole_power_costs_one_rounding_for_each_factor():
-    """numba multiplies, and does not call pow. The pad of Lemma K9's error is far larger."""
+    """numba multiplies, and does not call pow. The pad of the Chebyshev error is far larger."""
     xs = np.random.default_rng(0).uniform(1, 100, 30).tolist()
     for n in range(2, LARGEST_DEGREE + 1):
         assert_within(n, [power(x, n) for x in xs], [mp.mpf(x) ** n for x in xs])

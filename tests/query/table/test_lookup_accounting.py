@@ -10,7 +10,7 @@ from definition import g, mp
 
 
 def stored(divergence, m, N):
-    """What docs/format.md tells a reader to compute, in exact arithmetic."""
+    """What docs/reference/table-format.md tells a reader to compute, in exact arithmetic."""
     table, u = tt.Table.open(), N - m
     sheet, axis = table._sheets[divergence], table._grid.axis().tolist()
     x, y = (min(m, u), abs(u - m)) if divergence == "dstar" else (m, N) if m <= u else (N, u)

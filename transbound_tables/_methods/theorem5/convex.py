@@ -1,4 +1,4 @@
-"""Theorems 1 and 5 solved for the risk, for a D without a table. See docs/proof-other-bounds.md."""
+"""Theorems 1 and 5 solved for the risk, for a D without a table. See docs/proofs/convex.md."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class _Untabulated(Theorem5):
 
 
 class ClosedForm(_Untabulated):
-    """Lemma B5: `gap` takes (behind, ahead, epsilon)."""
+    """The named gaps: `gap` takes (behind, ahead, epsilon)."""
 
     def __init__(self, name: str, gap: Callable[[Real, Real, Real], Real], colour: str) -> None:
         self.name, self._gap, self.colour = name, gap, colour
@@ -74,7 +74,7 @@ def _epsilon(x: Chunk) -> Floats:
 
 
 def _own_root(D: OwnDivergence, q: Floats, epsilon: Floats, side: Side) -> Floats:
-    """Lemma B6: a p beyond which D(q, p) exceeds epsilon, or else the end of [0, 1]."""
+    """The root of your own D: a p beyond which D(q, p) exceeds epsilon, or the end of [0, 1]."""
     line = D(q[:, None], GRID)
     check_convex(line[:, :-2], line[:, 1:-1], line[:, 2:], q[:, None], GRID[1:-1])
     outside = np.full_like(q, side == "upper")

@@ -46,7 +46,7 @@ class TableSearch(NamedTuple):
         problem = self.problem
         q, N = np.full_like(first, problem.risk), np.full_like(first, problem.N)
         behind, ahead = rooms(ARRAY, q, problem.side)
-        # Lemma P: more labels tighten the bound on Z, and more unlabelled examples the one on U.
+        # The favourable end: more labels tighten the bound on Z, more unlabelled rows that on U.
         u = N - (last if problem.on == "full" else first)
         gaps = []
         for curve in self.curves:
