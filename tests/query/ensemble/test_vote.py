@@ -128,7 +128,7 @@ def test_the_widest_tie_grows_with_the_voters():
 def test_a_class_that_no_voter_predicts():
     predictions, labels = np.zeros((400, 3), int), np.arange(200) % 20 == 0
     found = tt.certify_vote(predictions, range(200), labels)
-    assert found.labeled_errors == 10
+    assert (found.labeled_errors, found.gibbs.risk) == (10, pytest.approx(0.05))
     assert found.unlabeled_errors == math.floor(200 * found.gibbs.bound)
     contrary = tt.certify_vote(predictions, range(200), labels, classifier=np.ones(400, int))
     assert (contrary.labeled_errors, contrary.trivial, contrary.refuted) == (190, True, False)
