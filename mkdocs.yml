@@ -99,6 +99,7 @@ plugins:
         python:
           paths: [., generator]
           options:
+            extensions: [docs/_site/docstrings.py]
             docstring_style: numpy
             docstring_options:
               warnings: false

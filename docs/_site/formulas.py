@@ -11,7 +11,7 @@ from mkdocs.structure.files import File
 # As pymdownx.arithmatex marks them.
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 FUNCTION_NAME = re.compile(r"<mi>([a-z]{2,})</mi>")
-BAR = "<mo>&#x0007C;</mo>"
+BAR_OR_SLASH = re.compile("<mo>(&#x0007C;|&#x0002F;)</mo>")
 
 log = logging.getLogger("mkdocs.hooks")
 
@@ -36,6 +36,7 @@ def on_page_content(content, page, **_):
 
 def mathml(latex, display):
     markup = convert(latex.replace("{aligned}", "{align*}"), display=display)
-    # The converter leaves out TeX's spacing: some after "ln", and none around |x|.
+    # The converter leaves out TeX's spacing: some after "ln" and ";", none around | and /.
     markup = FUNCTION_NAME.sub(r'<mi class="function">\1</mi>', markup)
-    return markup.replace(BAR, '<mo stretchy="false" lspace="0" rspace="0">|</mo>')
+    markup = markup.replace("<mi>;</mi>", "<mo>;</mo>")
+    return BAR_OR_SLASH.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>', markup)

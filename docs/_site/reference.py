@@ -32,11 +32,19 @@ def full_name(name):
     return re.sub(r"^tt\.", "transbound_tables.", name)
 
 
+def short_name(name):
+    return name.removeprefix("transbound_tables.")
+
+
 def with_docstrings(section):
     def link(row):
-        return f"| [`{row[1].removeprefix('transbound_tables.')}`][{full_name(row[1])}] |"
+        return f"| [`{short_name(row[1])}`][{full_name(row[1])}] |"
 
-    entries = (f"\n::: {full_name(name)}\n" for name in NAME_ROW.findall(section))
+    def entry(name):
+        title = re.sub(r"^(tt|transbound_generator)\.", "", short_name(name))
+        return f"\n::: {full_name(name)}\n    options: {{heading: {title}, toc_label: {title}}}\n"
+
+    entries = map(entry, NAME_ROW.findall(section))
     return NAME_ROW.sub(link, section) + "".join(entries) + "\n"
 
 

@@ -16,8 +16,8 @@ DOCS = ROOT / "docs"
 PAGES = manual.pages()
 GUIDE = sorted(DOCS.glob("guide/*.md"))
 FRAMEWORKS = ("torch", "jax")
-# Code that loads a framework, compiles a kernel or starts a cluster.
-SLOW = re.compile(r"torch|jax|sklearn|transbound_generator|transbound-gen")
+# Code that loads a framework, draws, compiles a kernel or starts a cluster.
+SLOW = re.compile(r"torch|jax|sklearn|plot|transbound_generator|transbound-gen")
 RUN = ("pycon", "console", "python", "python not run")
 
 
@@ -30,7 +30,7 @@ def code_of(page):
 
 
 def is_slow(page):
-    return SLOW.search(code := code_of(page)) or code.count("$ transbound") > 3
+    return SLOW.search(code := code_of(page)) or code.count("$ transbound") > 1
 
 
 @pytest.mark.parametrize(
