@@ -1,4 +1,4 @@
-"""The terms of S_K in floating point, for the audit. docs/verify.md derives the error bounds.
+"""The terms of S_K in floating point, for the audit. docs/proofs/oracle.md bounds their error.
 
 Like every `oracle` module, this shares no code with the kernels that it checks. Letters are the
 paper's: a + b = m, c + d = u, a + c = K and b + d = L = N - K.

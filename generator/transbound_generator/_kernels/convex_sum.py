@@ -1,4 +1,4 @@
-"""T for any convex D. See docs/proof-other-bounds.md, "T for any convex D"."""
+"""T for any convex D. See docs/proofs/convex.md, "T for any convex D"."""
 
 from __future__ import annotations
 

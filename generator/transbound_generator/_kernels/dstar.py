@@ -1,4 +1,4 @@
-"""T for the divergence dstar, from its single sum. See docs/proof.md, "The dstar kernel"."""
+"""T for the divergence dstar, from its single sum. See docs/proofs/dstar.md."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from .compile import compiled, g, g_large
 _CLEARANCE = 16
 _LEAST_HALF_WIDTH = 4
 _ROUNDING = 2.0**-35
-# The most that the result exceeds ln T: the blocks (Lemma D3), the rounding and its pad.
+# The most that the result exceeds ln T: the Lobatto bound's excess, the rounding and its pad.
 EXCESS = 2e-10
 
 
 @compiled
 def lobatto_rule(h: int) -> tuple[float, float, float, float]:
-    """Lemma D3: the inner node, and the weights of 0, of the inner nodes and of -h and h."""
+    """The inner node, and the weights of 0, of the inner nodes and of -h and h."""
     square = 1.0 * h * h
     inner, outer = 3 * square - 5, 4 * square + 5
     return (
@@ -36,7 +36,7 @@ def _term_near(j: int, offset: float, s: int, l: int) -> float:
 
 @compiled
 def block_sum(centre: int, h: int, s: int, l: int) -> float:
-    """Lemma D3: at least the sum of the terms from centre - h to centre + h."""
+    """The Lobatto bound: at least the sum of the terms from centre - h to centre + h."""
     node, centre_weight, node_weight, end_weight = lobatto_rule(h)
     nodes = _term_near(centre, node, s, l) + _term_near(centre, -node, s, l)
     ends = _term_near(centre, 1.0 * h, s, l) + _term_near(centre, -1.0 * h, s, l)
@@ -45,7 +45,7 @@ def block_sum(centre: int, h: int, s: int, l: int) -> float:
 
 @compiled
 def log_complexity(s: int, l: int) -> float:
-    """Lemma D2: an upper bound on ln T_dstar, with s = min(m, u) and l = max(m, u)."""
+    """The single sum: an upper bound on ln T_dstar, with s = min(m, u) and l = max(m, u)."""
     if s == 0:
         return 0.0
     total = 0.0

@@ -47,8 +47,8 @@ def exact_log_complexity(
         1 <= m <= N. They broadcast. N is at most 1e15 for "dstar", 1e12 for "kl", 1e6 for the
         other names and 200,000 for a callable.
     divergence : {"dstar", "kl", "quadratic", "variation", "triangular"} or callable
-        A callable is your own convex D(q, p); docs/paper.md says what it must satisfy, and how
-        the 1e-9 grows with N for the divergences without a table.
+        A callable is your own convex D(q, p); docs/reference/paper.md says what it must satisfy,
+        and how the 1e-9 grows with N for the divergences without a table.
     progress : bool, optional
         Report long sums on standard error. By default, only on a terminal.
 

@@ -1,4 +1,4 @@
-"""I for any convex D. See docs/proof-other-bounds.md, "I for any convex D"."""
+"""I for any convex D. See docs/proofs/convex.md, "I for any convex D"."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def _for_each(m: ArrayLike, function: Callable[[int], float]) -> float | Floats:
 
 
 def _log_I(D: str | OwnDivergence, m: int, show: Callable[[str], None]) -> float:
-    """Lemma B9: halve every interval of r whose bound exceeds the largest value seen."""
+    """Halve every interval of r whose tangent bound exceeds the largest value seen."""
     named = isinstance(D, str)
     if not isinstance(D, str) and _is_infinite(D):
         return math.inf
@@ -163,7 +163,7 @@ class _Binomial:
         self.m, self.p = m, r
         self.first, self.last = np.zeros(len(r), np.int64), np.full(len(r), m, np.int64)
         step = r - centre
-        # Lemma B10. Without it, the very flat supremum of this D takes many more intervals.
+        # Without bent tangents, the very flat supremum of this D takes many more intervals.
         bend = (D == "quadratic") * (step / (1 - centre + np.abs(step))) ** 2 / 2 * DOWN
         self._log_r = _sum_rounded_up(np.log(centre), step / centre - bend)
         self._log_rest = _sum_rounded_up(np.log1p(-centre), -step / (1 - centre) - bend)

@@ -1,6 +1,6 @@
 """T for the divergence kl: a search that excludes every other K by a bound.
 
-See docs/proof.md, "The kl kernel".
+See docs/proofs/kl.md.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from .kl_sum import alpha_row, kl_sum
 EXACT_TOLERANCE = 2.0**-31
 ROUNDING = 2.0**-35
 
-# Which size stays fixed along a row of a cell. It decides what each K pays (Lemmas K4, K5).
+# Which size stays fixed along a row of a cell. It decides which row curvature each K pays.
 M_FIXED, U_FIXED = 0, 1
 # (which size is fixed, its value, the row's least N, the longest step in N)
 Row = tuple[int, int, int, int]
@@ -21,7 +21,7 @@ NO_ROW: Row = (M_FIXED, 0, 0, 0)
 
 
 def large_K_bound(m: int, N: int, K: int) -> float:
-    """Lemma K3: at least S_k for every k from K to N/2; also for any larger m and m/N."""
+    """The large-K bound: at least S_k for every k from K to N/2; also for any larger m and m/N."""
     beta, gamma = m / N, (N - m) / N
     rate = beta * beta / (8 - 20 * beta / 3)
     if rate * K < 1:
@@ -47,7 +47,7 @@ def likely_K(m: int, N: int) -> int:
 
 @compiled
 def row_cost(K: int, row: Row) -> float:
-    """Lemmas K4 and K5: how far ln S_K can rise above its chord over one step along a row."""
+    """The row curvatures: how far ln S_K can rise above its chord over one step along a row."""
     fixed, size, least_N, step = row
     if step <= 1:
         return 0.0
@@ -64,7 +64,7 @@ def row_cost(K: int, row: Row) -> float:
 
 @compiled
 def last_term(m: int, N: int, K: int, neglect: float) -> int:
-    """Lemma K2's A: for any k <= K, the later terms of S_k add at most `neglect`."""
+    """The moment bound's A: for any k <= K, the later terms of S_k add at most `neglect`."""
     reach = math.sqrt(2.0 * (N - m) / N * K * math.log(math.e * math.sqrt(K) / neglect))
     return min(m, int(1.0 * m * K / N + reach) + 1)
 
@@ -73,7 +73,7 @@ def last_term(m: int, N: int, K: int, neglect: float) -> int:
 def block_bound(
     m: int, N: int, K0: int, K1: int, ends: tuple[float, float, float, float], neglect: float
 ) -> float:
-    """Lemma K2: at least S_K for K0 <= K <= K1, from the sum and its moment at each end."""
+    """The moment bound: at least S_K for K0 <= K <= K1, from the sum and its moment at each end."""
     top, L = last_term(m, N, K1, neglect), N - K1
     if top > K0 or m > L:
         return math.inf

@@ -1,6 +1,6 @@
 """The largest S_K for kl on a wide range of K, through a polynomial in ln(K / (N - K)).
 
-See docs/proof.md, "The kl kernel for small β".
+See docs/proofs/kl-panels.md.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def sum_rounding(A: int, K0: int) -> float:
 def interpolation_error(
     m: int, N: int, A: int, centre: float, half_width: float, angle: float
 ) -> tuple[float, float]:
-    """Lemma K9: (C, rho), such that the error at degree n is at most C / rho^n."""
+    """The Chebyshev error: (C, rho), such that the error at degree n is at most C / rho^n."""
     u, reach = N - m, math.sqrt(angle * angle + half_width * half_width)
     rho = (angle + reach) / half_width
     largest_factor = max(A / (N - A) / centre, m / u * centre) * math.exp(reach)

@@ -1,6 +1,6 @@
 """The terms a <= A of S_K for kl, summed from a few hundred of them, at any real K in a range.
 
-See docs/proof.md, "The kl kernel for small β".
+See docs/proofs/kl-panels.md.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ _ATANH = 1 / np.arange(29, 1, -2)  # the coefficients of v^29 down to v^3
 
 @compiled
 def gauss_rule(n: int) -> tuple[float, float, float, float, float]:
-    """Lemma K8: the inner and outer node, and the weights of the centre and of those two."""
+    """The inner and outer node, and the weights of the centre and of those two."""
     square = 1.0 * n * n
     total = 5 * (square - 7) / 18
     gap = math.sqrt(total * total - ((15 * square - 230) * square + 407) / 252)
@@ -40,7 +40,7 @@ def gauss_rule(n: int) -> tuple[float, float, float, float, float]:
 
 @compiled
 def smoothness(m: int, N: int, K0: int, K1: int, A: int) -> tuple[float, float]:
-    """Lemma K8: W, the most that w can be near 0..A, and sigma, the scale on which it varies."""
+    """The Gauss error's W, which bounds w near 0..A, and sigma, the scale on which w varies."""
     reach = math.sqrt(10.0 * K0)
     least_c, least_d = K0 - A - reach, N - K1 - m - reach
     return math.sqrt(K0 / least_c * (N - K1) / least_d), (1 / least_c + 1 / least_d) ** -0.5
@@ -48,7 +48,7 @@ def smoothness(m: int, N: int, K0: int, K1: int, A: int) -> tuple[float, float]:
 
 @compiled
 def block_error(first: int, n: int, m: int, sigma: float) -> float:
-    """Lemma K8: the rule's error on the n terms from `first` on, divided by W."""
+    """The Gauss error on the n terms from `first` on, divided by W."""
     beyond = m - (first + n - 1)
     of_alpha, of_w = n / first + n / beyond, n / sigma
     total, power = 0.0, 1.0

@@ -1,6 +1,6 @@
 """T for the divergence kl where few examples are labelled: a few panels cover every K.
 
-See docs/proof.md, "The kl kernel for small β".
+See docs/proofs/kl-panels.md.
 """
 
 from __future__ import annotations
@@ -22,12 +22,12 @@ _AIM = 2.0**-38
 
 
 def small_K_bound(m: int, N: int, K: int, sum_at_K: float) -> float:
-    """Lemma K10: at least S_k for every k up to K."""
+    """The small-K bound: at least S_k for every k up to K."""
     return sum_at_K / weight(0, m, N, K) * (1 + ROUNDING)
 
 
 def far_K_bound(m: int, N: int, K: int) -> float:
-    """Lemma K11: at least S_k for every k from K to N/2."""
+    """The far-K bound: at least S_k for every k from K to N/2."""
     beta = m / N
     if beta * beta * K < 2.5:
         return math.inf

@@ -1,4 +1,4 @@
-"""S_K for the divergence kl, at one K. See docs/proof.md, "The kl kernel".
+"""S_K for the divergence kl, at one K. See docs/proofs/kl.md.
 
 S_K is the sum over a of alpha(a, m) w(a), with w(a) = Bin(K - a; u, K/N) / alpha(K, N).
 """
@@ -55,7 +55,7 @@ def weight(a: int, m: int, N: int, K: int) -> float:
 
 @compiled
 def kl_sum(m: int, N: int, K: int, alphas: Floats, neglect: float) -> tuple[float, float, float]:
-    """Lemma K1: S_K from below and above, and from above with each term weighted by a (a - 1).
+    """The falling tail: S_K from below and above, and from above with each term times a (a - 1).
 
     The first two differ by at most 2 `neglect`. Rounding is left to the caller.
     """

@@ -1,6 +1,6 @@
 """Sums of weight(a) exp(m D(a/m, p)) over a, for any convex D, from few of their terms.
 
-See docs/proof-other-bounds.md, "Sums for any convex D".
+See docs/proofs/convex.md, "Sums for any convex D".
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ class _Blocks(NamedTuple):
 
 
 def log_sums(rows: Rows, floor: float, whole_below: int) -> Floats:
-    """Lemma B8: ln of each row's sum, or `floor` if that is more, before `round_up`.
+    """The row sum: ln of each row's sum, or `floor` if that is more, before `round_up`.
 
     Blocks narrower than `whole_below` are summed term by term, and not halved further.
     One infinite term makes every result infinite.
@@ -125,7 +125,7 @@ def allow_for_error(exponent: Floats, size: int) -> Floats:
 
 
 def _log_block_bound(rows: Rows, blocks: _Blocks, middle: Integers, log_weight: Floats) -> Floats:
-    """Lemma B7: a line lies above ln(weight) and a chord above D, so the sum is geometric."""
+    """The geometric block: a line lies above ln(weight), and a chord above D."""
     row, low, high, low_exponent, high_exponent = blocks
     width = (high - low).astype(np.float64)
     chord_slope = (high_exponent - low_exponent) / width

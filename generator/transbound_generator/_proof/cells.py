@@ -1,4 +1,4 @@
-"""Bounds on ln T over a whole cell. See docs/proof.md, "Between nodes".
+"""Bounds on ln T over a whole cell. See docs/proofs/table.md.
 
 A cell is cut by a mesh that is never stored. Each function gives values at the mesh points whose
 piecewise bilinear interpolation is at least ln T at every integer point of the cell.
@@ -35,20 +35,20 @@ def cell_mesh(divergence: str, x: Span, y: Span, tolerance: float) -> Mesh:
 
 
 def dstar_curvatures(s: int, l: int) -> tuple[float, float]:
-    """Lemma D4: how concave ln T can be in s and in l - s, from (s, l) on."""
+    """The curvature of dstar: how concave ln T can be in s and in l - s, from (s, l) on."""
     if s == 0:  # only the row s = 0, where T = 1, lies in such a cell
         return 0.0, 0.0
     return 2 / s**2 + 1 / l**2, 1 / l**2
 
 
 def kl_curvature(s: Span, least_N: int) -> float:
-    """Lemma K6: how concave S_K can be in m, relative to itself, with m or u in the span s."""
+    """The column curvature: how concave S_K can be in m, relative to itself, for m or u in s."""
     z = min(end * (least_N - end) for end in s) / least_N
     return (2.75 + (1 + 3 / least_N) ** 2 / 4) / z**2 if z > 0 else math.inf
 
 
 def kl_column_cost(sag: float, rise: float) -> float:
-    """Lemma K7: how far ln T can exceed its chord in m, if the ends differ by at most `rise`."""
+    """The column bound: how far ln T can exceed its chord in m, if the ends are within `rise`."""
     return rise**2 / 8 + math.exp(rise) * sag / (1 - sag) if sag < 1 else math.inf
 
 
@@ -121,6 +121,6 @@ def _longest_step(points: list[int]) -> int:
 
 
 def _sag(curvature: float, points: list[int]) -> float:
-    """Lemma C: how far a function this concave can exceed its chords, at the integers."""
+    """The chord bound: how far a function this concave can exceed its chords, at the integers."""
     step = _longest_step(points)
     return curvature * step**2 / 8 if step > 1 else 0.0

@@ -1,4 +1,4 @@
-"""Writing a table in the format of docs/format.md."""
+"""Writing a table in the format of docs/reference/table-format.md."""
 
 from __future__ import annotations
 
