@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 LARGEST_N = 10**12
 _LARGEST_BUDGET = 2.0**60  # F never gets there
-_CHUNK = 2048  # each temporary holds this many numbers for every rung
+_CHUNK = 4096  # each temporary holds this many numbers for every rung
 
 
 class Mixture(Method):

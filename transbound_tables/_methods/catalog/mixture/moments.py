@@ -13,12 +13,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ...._numerics.inversion import SCALAR, Operations
-from ...._numerics.types import Floats, Real, Side
+from ...._numerics.types import Flags, Floats, Integers, Real, Side
 from ...problem import Guess
 from . import ladder
 
 _PAD = 2.0**-46
 _ABSOLUTE_PAD = 2.0**-44
+_FLOOR = np.array(-500.0)  # exp is many times slower where it underflows
+_ONE = np.array(1.0)
 
 
 class Tilts(NamedTuple):
@@ -39,17 +41,18 @@ class Rungs(NamedTuple):
     rate: Floats
     log_weight: Floats
     first: Floats  # the cumulant c of the first error, rounded up
+    offset: Floats  # log_weight - first
     tilts: Tilts
     flipped: Tilts  # for counting the examples that are no errors, where those are fewer
 
-    def entries(self, which: object) -> Rungs:
+    def entries(self, which: Integers | None) -> Rungs:
         """Index the second axis, of the arrays that vary along it. None adds that axis."""
 
         def pick(x: Floats) -> Floats:
-            return x if x.shape[1:] == (1,) else x[:, cast(slice, which)]
+            return x if x.shape[1:] == (1,) else x[:, which]
 
         tilts, flipped = Tilts(*map(pick, self.tilts)), Tilts(*map(pick, self.flipped))
-        return Rungs(pick(self.rate), pick(self.log_weight), pick(self.first), tilts, flipped)
+        return self._make([*map(pick, self[:4]), tilts, flipped])
 
 
 class Case(NamedTuple):
@@ -61,6 +64,9 @@ class Case(NamedTuple):
     budget: Real
     m: Real
     N: Real
+
+    def entries(self, which: Integers) -> Case:
+        return Case(*(x[which] if isinstance(x, np.ndarray) else x for x in self))
 
 
 class Value(NamedTuple):
@@ -86,56 +92,91 @@ def rungs_of(ops: Operations, m: Real, N: Real, guess: Guess | None, side: Side)
     tilts = tilted(tau)
     first = (np.log1p(theta * tilts.E) - tilts.mean) * (1 + _PAD) + _PAD * theta * rate
     log_weight = log_weight if ops is SCALAR else log_weight[:, None]
-    return Rungs(rate, log_weight, first, tilts, tilted(-tau))
+    return Rungs(rate, log_weight, first, log_weight - first, tilts, tilted(-tau))
 
 
 def evaluate(
     ops: Operations, y: Real, case: Case, rungs: Rungs, order: int, *, safe: bool
 ) -> Value:
-    """Where the unlabelled risk is y above the labelled one, with `order` derivatives."""
+    """Where the unlabelled risk is y above the labelled one, with `order` derivatives.
+
+    Only if `safe` is the excess rounded down. Working in place keeps the arrays in the cache.
+    """
     behind, ahead, ahead_rest, budget, m, N = case
-    rate, log_weight, first, tilts, flipped = rungs
+    rate, log_weight, first, offset, tilts, flipped = rungs
     u = N - m
     small = ops.minimum(m, u)
     K = N * behind + u * y
     others = m * ahead + u * (ahead - y + ahead_rest) + 1  # N - (K - 1), without cancellation
     flip = others < K - 1
-    if flip if ops is SCALAR else np.all(flip):
+    if _every(flip):
         tilts = flipped
     elif ops is not SCALAR and np.any(flip):
-        tilts = Tilts(*(np.where(flip, *pair) for pair in zip(flipped, tilts, strict=True)))
-    E, mean, labelled, linear, product, numerator = tilts
+        parts = np.empty((len(Value._fields), np.size(flip)))
+        for which in (np.flatnonzero(flip), np.flatnonzero(np.logical_not(flip))):
+            subset = cast(Floats, y)[which], case.entries(which), rungs.entries(which)
+            parts[:, which] = np.broadcast_arrays(*evaluate(ops, *subset, order, safe=safe))
+        return Value(*parts)
     p = ops.minimum(ops.maximum(K - 1, 0.0), others) / N
-    k = p * N
+    k, p = p * N, np.asarray(p)  # NumPy is quicker with a 0-d array than with a float
 
     # The larger part's tilt is t = log1p(e). Any e is safe, and this one is the best.
-    linear = p * E + linear
-    root = np.sqrt(linear * linear - p * product)
-    e = numerator / (linear + root)
-    t, odds = np.log1p(e), e + 1.0
-    e_small = odds * E + e
-    G = (N - small) * np.log1p(p * e) + small * np.log1p(p * e_small) - k * (t + mean)
+    e = p * tilts.E
+    e += tilts.linear
+    root = e * e
+    root -= p * tilts.product
+    e += np.sqrt(root, root)
+    np.divide(tilts.numerator, e, e)
+    t, e_small = np.log1p(e), e + _ONE
+    if order == 2:
+        root *= e_small
+    e_small *= tilts.E
+    e_small += e
+
+    G = _log_moment(N - small, p, e)
+    G += _log_moment(small, p, e_small)
+    spare = t + tilts.mean
+    spare *= k
+    G -= spare
     reach = m * u / N * y
     if safe:
-        G = G * (1 + _PAD) + _PAD * k * abs(t + e)
+        G *= 1 + _PAD
+        np.abs(np.add(t, e, spare), spare)
+        spare *= _PAD * k
+        G += spare
         reach = reach * (1 - _PAD) - _PAD * k * small / N
 
-    exponent = reach * rate - (G + ops.minimum(K, 1.0) * first) + log_weight
-    largest = max(exponent.tolist()) if ops is SCALAR else exponent.max(axis=0)
-    share = np.exp(exponent - largest)
+    share = np.subtract(np.multiply(reach, rate, spare), G, G)
+    share += offset if _every(K >= 1) else log_weight - ops.minimum(K, 1.0) * first
+    largest = max(share.tolist()) if ops is SCALAR else share.max(axis=0)
+    share -= largest
+    np.exp(np.maximum(share, _FLOOR, out=share), share)
     total = _total(share)
     excess = largest - budget + ops.log(total) - _ABSOLUTE_PAD
     if not order:
         return Value(excess)
 
-    psi_slope = t + labelled  # or minus that, where flipped
-    weighted = share * psi_slope
-    slope = (1.0 - 2.0 * flip) * _total(weighted) / total
+    t += tilts.labelled  # now each rung's slope in K, or minus that where flipped
+    slope = (1.0 - 2.0 * flip) * _total(np.multiply(share, t, spare)) / total
     if order == 1:
         return Value(excess, slope, 0.0, _total(share * rate) / total)
-    psi_curvature = (K > 1) / -N * _total(share * e * e_small / (odds * root))
-    curvature = (_total(weighted * psi_slope) + psi_curvature) / total - slope * slope
-    return Value(excess, slope, curvature)
+    spare *= t
+    e *= e_small
+    e /= root  # now -N times each rung's curvature
+    e *= share
+    return Value(excess, slope, (_total(spare) - (K > 1) / N * _total(e)) / total - slope * slope)
+
+
+def _log_moment(count: Real, p: Real, e: Floats) -> Floats:
+    """count ln(1 + p e)."""
+    result = p * e
+    np.log1p(result, result)
+    result *= count
+    return result
+
+
+def _every(flags: bool | Flags) -> bool:
+    return flags if isinstance(flags, bool) else bool(flags.all())
 
 
 def _total(terms: Floats) -> Real:

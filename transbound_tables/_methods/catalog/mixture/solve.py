@@ -72,8 +72,7 @@ def _finish(ops: Operations, steps: int, y: Real, slope: Real, case: Case, rungs
     result, rest = np.where(over, y, np.inf), np.flatnonzero(np.logical_not(settled))
     if len(rest):
         y = cast(Floats, _halley(ops, y, value, case))[rest]
-        case = Case(*(cast(Floats, x)[rest] if np.ndim(x) else x for x in case))
-        result[rest] = _finish(ops, steps - 1, y, slope, case, rungs.entries(rest))
+        result[rest] = _finish(ops, steps - 1, y, slope, case.entries(rest), rungs.entries(rest))
     return result
 
 
