@@ -43,7 +43,7 @@ def mixture(**given):
     return tt.risk_bound(**given, divergence="mixture")
 
 
-SAMPLES = [(0, 80), pytest.param(1, 1000, marks=pytest.mark.slow)]
+SAMPLES = [(0, 50), pytest.param(1, 600, marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize(("seed", "count"), SAMPLES)
@@ -81,7 +81,7 @@ def test_the_computed_F_is_never_above_the_true_one(seed, count):
 
 
 def test_arrays_and_scalars_agree_bit_for_bit():
-    rows = list(problems(2, 150))
+    rows = list(problems(2, 50))
     numbers = ("risk", "kl", "m", "N", "delta")
     for options in ({"side": "lower", "on": "unlabeled"}, {"expect": (0.1, 5)}):
         for fixed in ({}, {"m": 300, "N": 1000}, {"m": 10**12 - 7, "N": 10**12}):

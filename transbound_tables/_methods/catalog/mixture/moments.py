@@ -44,6 +44,7 @@ class Rungs(NamedTuple):
     offset: Floats  # log_weight - first
     tilts: Tilts
     flipped: Tilts  # for counting the examples that are no errors, where those are fewer
+    price: float  # what the weights usually cost, in nats: for the first guess only
 
     def entries(self, which: Integers | None) -> Rungs:
         """Index the second axis, of the arrays that vary along it. None adds that axis."""
@@ -52,7 +53,8 @@ class Rungs(NamedTuple):
             return x if x.shape[1:] == (1,) else x[:, which]
 
         tilts, flipped = Tilts(*map(pick, self.tilts)), Tilts(*map(pick, self.flipped))
-        return self._make([*map(pick, self[:4]), tilts, flipped])
+        rate, log_weight, first, offset = map(pick, self[:4])
+        return Rungs(rate, log_weight, first, offset, tilts, flipped, self.price)
 
 
 class Case(NamedTuple):
@@ -91,8 +93,9 @@ def rungs_of(ops: Operations, m: Real, N: Real, guess: Guess | None, side: Side)
     tau = (2 * mostly_labelled - 1) * rate
     tilts = tilted(tau)
     first = (np.log1p(theta * tilts.E) - tilts.mean) * (1 + _PAD) + _PAD * theta * rate
+    price = 1.7 if guess is None else 0.8
     log_weight = log_weight if ops is SCALAR else log_weight[:, None]
-    return Rungs(rate, log_weight, first, log_weight - first, tilts, tilted(-tau))
+    return Rungs(rate, log_weight, first, log_weight - first, tilts, tilted(-tau), price)
 
 
 def evaluate(
@@ -103,7 +106,7 @@ def evaluate(
     Only if `safe` is the excess rounded down. Working in place keeps the arrays in the cache.
     """
     behind, ahead, ahead_rest, budget, m, N = case
-    rate, log_weight, first, offset, tilts, flipped = rungs
+    rate, log_weight, first, offset, tilts, flipped, _ = rungs
     u = N - m
     small = ops.minimum(m, u)
     K = N * behind + u * y

@@ -17,24 +17,23 @@ _BISECTIONS = 100
 # A proposal lies this far past the root, so that the pads on F do not put it inside.
 _OVERSHOOT = 2.0**-35
 _ABSOLUTE_OVERSHOOT = 2.0**-42  # times the nearer of the risk's two rooms
-_USUAL_PRICE = 1.5  # of the weights, in nats
 
 
 def gap(ops: Operations, case: Case, rungs: Rungs) -> Real:
     """A y at which F is surely over budget, close to the least; or infinity, if none was found."""
-    y = _first_guess(ops, case)
+    y = _first_guess(ops, case, rungs.price)
     for _ in range(_UNCHECKED_STEPS):
         value = evaluate(ops, y, case, rungs, 2, safe=False)
         y = _halley(ops, y, value, case)
     return _finish(ops, _CHECKED_STEPS, y, value.slope, case, rungs)
 
 
-def _first_guess(ops: Operations, case: Case) -> Real:
+def _first_guess(ops: Operations, case: Case, price: float) -> Real:
     """The root of D*'s third-order form, which the best single rate would nearly reach."""
     behind, ahead, _, budget, m, N = case
     gamma = (N - m) / N
     skew = (1 + gamma) / 3
-    square = 0.5 * m * gamma / (budget + _USUAL_PRICE) + skew * skew
+    square = 0.5 * m * gamma / (budget + price) + skew * skew
     linear = 0.5 * skew * (ahead - behind)
     y = (linear + ops.sqrt(linear * linear + square * behind * ahead)) / square
     return ops.minimum(ops.maximum(y, 0.0), ahead)
