@@ -16,9 +16,9 @@ from .pairing import refuse_misaligned_sample, refuse_row_labels
 
 BLOCK_ROWS = 4096
 MOST_CLASSES = 100_000
+FEW_CLASSES = 16  # up to here, one comparison for each class is quicker than sorting
 
 _BLOCK_BYTES = 2**20  # as float64 or as given, whichever is wider: fits the processor's cache
-_FEW_CLASSES = 16  # up to here, one comparison for each class is quicker than sorting
 _FRAME_ROWS = 1024  # slicing a data frame costs microseconds for each column, however few the rows
 
 
@@ -97,7 +97,7 @@ class Classes:
                 return dict.fromkeys(block.ravel().tolist())
             except TypeError as error:
                 raise TypeError(f"{self.name} must hold one class an entry ({error})") from None
-        if 0 < len(self.values) <= _FEW_CLASSES:
+        if 0 < len(self.values) <= FEW_CLASSES:
             unknown = block != self.values[0]
             for value in self.values[1:]:
                 unknown &= block != value

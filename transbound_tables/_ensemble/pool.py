@@ -16,7 +16,7 @@ from .weights import check_weights
 
 
 class Votes(NamedTuple):
-    """Some examples. On each, classes are numbered from 0, and that none votes for may be -1."""
+    """Some examples. On each, classes are numbered from 0, and one without a vote is NO_COLUMN."""
 
     rows: slice
     columns: Array  # examples by voters
@@ -88,11 +88,11 @@ class Pool:
                 checks.refuse_scores(new, self._seen)
             else:
                 checks.refuse_strangers("predictions", new, self._declared)
-            columns = _numbered(block if used.all() else block[:, used], found.codes)
-            truth = _numbered(self._labels[rows], found.codes)
+            columns = _numbered(block if used.all() else block[:, used], found)
+            truth = _numbered(self._labels[rows], found)
             deployed = truth
             if self.classifier is not None:
-                deployed = _numbered(self.classifier[rows], found.codes)
+                deployed = _numbered(self.classifier[rows], found)
             yield _narrowed(Votes(rows, columns, truth, deployed))
         if self._declared is None:
             checks.refuse_other_coding(set(found.codes), self._seen)
@@ -105,13 +105,18 @@ class Pool:
         return set(found)
 
 
-def _numbered(values: Array, codes: dict[object, int]) -> Array:
-    """Python's equality, which is exact, finds each value's code."""
+def _numbered(values: Array, classes: checks.Classes) -> Array:
+    """Each value's code. Comparisons are exact: within one dtype, or by Python's equality."""
     if values.dtype == object:
-        found = [codes.get(value, NO_COLUMN) for value in values.ravel().tolist()]
+        found = [classes.codes.get(value, NO_COLUMN) for value in values.ravel().tolist()]
         return np.array(found, np.intp).reshape(values.shape)
+    if values.dtype == classes.values.dtype and len(classes.values) <= checks.FEW_CLASSES:
+        codes = np.full(values.shape, NO_COLUMN, np.int8)
+        for code, value in enumerate(classes.values):
+            codes += (values == value) * np.int8(code - NO_COLUMN)
+        return codes
     kinds = np.unique(values)
-    return _numbered(kinds.astype(object), codes)[np.searchsorted(kinds, values)]
+    return _numbered(kinds.astype(object), classes)[np.searchsorted(kinds, values)]
 
 
 def _narrowed(votes: Votes) -> Votes:

@@ -39,7 +39,7 @@ def errs(weights, label, deployed):
 @pytest.mark.parametrize("seed", range(40))
 def test_the_bound_is_that_of_the_worst_labelling_within_the_gibbs_bound(seed):
     rng, N = np.random.default_rng(seed), 64
-    voters, classes = rng.integers(1, 6), [2, 3, 9][seed % 3]
+    voters, classes = rng.integers(1, 6), [2, 3, 20][seed % 3]
     given = pool(N, voters, classes, seed, noise=0.25, m=N - rng.integers(1, 5))
     predictions, labeled, labels = given.values()
     posterior = (1 + rng.multinomial(8 - voters, np.ones(voters) / voters)) / 8  # with ties
