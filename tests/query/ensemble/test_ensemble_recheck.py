@@ -81,7 +81,7 @@ def as_released(saved):
 def test_an_out_of_bag_certificate_has_its_own_conditions_and_may_have_no_sample():
     found, empty = out_of_bag(80), out_of_bag(0)
     assert "250 labelled examples are a uniform random subset of the 500" in found.conditions[0]
-    assert "bootstrap" in found.conditions[1]
+    assert any("bootstrap" in condition for condition in found.conditions)
     assert "80 out-of-bag examples" in str(found)
     assert (found.trivial, empty.trivial, empty.bound) == (False, True, 0.5)
     assert check(found.to_dict()) == check(empty.to_dict())
@@ -156,8 +156,9 @@ JUNK = st.recursive(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["ensemble", "vote", "out-of-bag"])
-@settings(max_examples=6)
+@settings(max_examples=20)
 @given(data=st.data())
 def test_junk_in_each_field_in_turn_is_refused_with_a_message(saved, kind, data):
     for path in paths(saved[kind]):

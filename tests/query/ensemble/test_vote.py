@@ -217,6 +217,7 @@ def test_bad_values_are_named(changed, message):
         tt.certify_vote(**GOOD | changed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 5000])
 def test_memory_grows_neither_with_the_matrix_nor_with_the_classes(classes):
     N, voters = 10_000, 200
@@ -237,7 +238,7 @@ def experts(N=1500, classes=2):
     return given | {"predictions": np.hstack([given["predictions"], guesses])}
 
 
-@pytest.mark.parametrize("classes", [2, 12])
+@pytest.mark.parametrize("classes", [2, pytest.param(12, marks=pytest.mark.slow)])
 def test_a_fitted_posterior_beats_the_prior_and_every_single_voter(classes):
     given = experts(classes=classes)
     posterior = tt.fit_posterior(**given)
