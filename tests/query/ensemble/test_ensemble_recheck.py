@@ -14,7 +14,7 @@ import transbound_tables as tt
 from transbound_tables._certify.schema import parse
 from transbound_tables._cli.check import recheck
 from transbound_tables._ensemble.margin import margins_of
-from transbound_tables._ensemble.vote_certificate import Setting, certify_margins
+from transbound_tables._ensemble.vote_certificate import _OUT_OF_BAG, Setting, certify_margins
 
 
 def check(saved):
@@ -81,7 +81,7 @@ def as_released(saved):
 def test_an_out_of_bag_certificate_has_its_own_conditions_and_may_have_no_sample():
     found, empty = out_of_bag(80), out_of_bag(0)
     assert "250 labelled examples are a uniform random subset of the 500" in found.conditions[0]
-    assert any("bootstrap" in condition for condition in found.conditions)
+    assert found.conditions[1:] == _OUT_OF_BAG
     assert "80 out-of-bag examples" in str(found)
     assert (found.trivial, empty.trivial, empty.bound) == (False, True, 0.5)
     assert check(found.to_dict()) == check(empty.to_dict())
