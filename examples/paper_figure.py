@@ -19,6 +19,7 @@ TENTHS = (1, 5, 9)
 COLOURS = {
     name: find(name).colour for name in ("kl", "dstar", "quadratic", "variation", "triangular")
 }
+MARKERS = dict(zip(COLOURS, "os^Dv", strict=True))  # so that colour is not the only cue
 
 
 def divergence(name: str, q: float, p: Any, beta: float) -> Any:
@@ -48,9 +49,11 @@ def draw_panel(axes: Any, m: int, N: int) -> None:
     p = np.linspace(RISK, right, 600)
     for name, (bound, threshold) in crossings.items():
         colour = COLOURS[name]
-        axes.plot(p, divergence(name, RISK, p, m / N), color=colour, label=f"{name} {bound:.3f}")
+        style = {"color": colour, "marker": MARKERS[name], "markersize": 5}
+        curve = divergence(name, RISK, p, m / N)
+        axes.plot(p, curve, label=f"{name} {bound:.3f}", markevery=[], **style)
         axes.plot([RISK, right], [threshold] * 2, "--", color=colour, linewidth=0.7)
-        axes.plot([bound] * 2, [0, threshold], ":o", color=colour, markevery=[1], markersize=4)
+        axes.plot([bound] * 2, [0, threshold], ":", markevery=[1], **style)
     if certain < right:
         axes.axvspan(certain, right, color="0.92", zorder=0)
     axes.set(xlim=(RISK, right), ylim=(0.4 * min(thresholds), 2 * max(thresholds)), yscale="log")

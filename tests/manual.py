@@ -40,7 +40,7 @@ FENCE = re.compile(
     re.MULTILINE,
 )
 # Other people's programs, for which only the shell's syntax is checked.
-FOREIGN = {"cd", "git", "openssl", "sha256sum"}
+FOREIGN = {"cd", "git", "sha256sum"}
 
 
 class Block(NamedTuple):
@@ -129,6 +129,8 @@ def check_command(program, *arguments):
             parser(program).parse_args(arguments)
         except SystemExit as stop:
             raise AssertionError(f"{program} refuses {arguments}") from stop
+    elif program == "openssl":  # Dask's parser wants the files that it makes
+        subprocess.run([program, *arguments], check=True, capture_output=True)
     elif program == "dask":
         command = importlib.import_module(f"distributed.cli.dask_{arguments[0]}").main
         command.make_context(program, list(arguments[1:]))
