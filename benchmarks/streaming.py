@@ -50,23 +50,28 @@ def _measure_one(rows: int, folder: Path) -> Measurement:
 
 def results(pool_rows: int = 5 * 10**6) -> Iterator[Result]:
     """The pool commands, against one pass of Python's own CSV reader over the pool."""
+    size = f"{pool_rows:,} rows"
     with tempfile.TemporaryDirectory() as name:
         pool, sample, labels, out = (Path(name, x) for x in ("pool", "sample", "labels", "out"))
         _write_pool(pool, pool_rows)
         _, baseline = _run([sys.executable, "-c", _BARE_PASS, pool], out)
         drawing = ["sample", pool, "--m", "2000", "--seed", "1", "--out", sample]
-        measured = {"`sample`": _run([*_TRANSBOUND, *drawing], out)}
+        yield _pool_result(f"`sample`, {size}", _run([*_TRANSBOUND, *drawing], out), baseline)
         labels.write_text(sample.read_text().replace(",\n", ",class 0\n"))
         for work, options, m in (
             ("`certify --labels --group`", ["--labels", labels, "--group", "site"], 2000),
-            ("`certify`, with every row labelled", [], pool_rows),
+            ("`certify`, all labelled", [], pool_rows),
         ):
-            measured[work] = _run([*_TRANSBOUND, "certify", pool, "--json", *options], out)
+            measured = _run([*_TRANSBOUND, "certify", pool, "--json", *options], out)
             if json.loads(out.read_text())["m"] != m:
                 raise RuntimeError(f"{work} did not count {m} labels")
-    for work, (peak, seconds) in measured.items():
-        found = f"{peak:.0f} MB; {seconds:.0f} s, {seconds / baseline:.1f}× a bare pass"
-        yield Result(f"{work}, {pool_rows:,} rows", found, "500 MB", peak < 500)
+            yield _pool_result(f"{work}, {size}", measured, baseline)
+
+
+def _pool_result(work: str, measured: tuple[float, float], baseline: float) -> Result:
+    peak, seconds = measured
+    found = f"{peak:.0f} MB; {seconds:.0f} s, {seconds / baseline:.1f}× a bare pass"
+    return Result(work, found, "500 MB", peak < 500)
 
 
 def _run(command: Sequence[object], result: Path) -> tuple[float, float]:

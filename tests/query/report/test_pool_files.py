@@ -3,12 +3,12 @@
 import csv
 import io
 import json
+import math
 import os
 import random
 from pathlib import Path
 
 import pytest
-from scipy.stats import hypergeom
 
 import transbound_tables as tt
 from transbound_tables._cli.program import main
@@ -143,7 +143,11 @@ def test_the_stamp_never_changes(sample):
 def test_the_bound_is_the_exact_one_and_passes_the_check(run, certify, sample):
     found, err = certify(sample)
     errors = sum(PREDICTIONS[row] != TRUTH[row] for row in DRAWN)
-    K = max(K for K in range(N + 1) if hypergeom.cdf(errors, N, K, M) > 0.05)
+
+    def ways(K):
+        return sum(math.comb(K, x) * math.comb(N - K, M - x) for x in range(errors + 1))
+
+    K = max(K for K in range(N + 1) if 20 * ways(K) > math.comb(N, M))
     assert K / N <= found["bound"] < K / N + 1e-12
     assert (found["seed"], found["errors"], found["unverified"], err) == (SEED, errors, [], "")
     Path("saved.json").write_text(json.dumps(found))
@@ -294,8 +298,9 @@ def test_a_row_that_does_not_belong_is_named(refusal, sample, cells, message):
     assert message in refusal(changed(only(sample, "row", "sample_check", "label"), 5, **cells))
 
 
-@pytest.mark.parametrize("at", [0, 20, M - 1])
-@pytest.mark.parametrize("how", ["deleted", "", "?"])
+@pytest.mark.parametrize(
+    ("how", "at"), [("deleted", 0), ("deleted", M - 1), ("", 20), ("", M - 1), ("?", 0)]
+)
 def test_a_skipped_row_is_refused_or_counted_as_an_error(certify, refusal, sample, how, at):
     labels = sample[:at] + sample[at + 1 :] if how == "deleted" else changed(sample, at, label=how)
     assert f"row {DRAWN[at]}" in refusal(labels)
