@@ -11,7 +11,7 @@ ROWS = Path(__file__).resolve().parent.parent / "tests" / "reference" / "paper_t
 def main() -> None:
     print(tt.Table.open())
     print("Table 1 of Bégin et al. (2014), delta = 0.05. The paper prints no KL, so the risk")
-    print("and KL of each row are fitted to its bounds; docs/experiments.md says why.\n")
+    print("and KL of each row are fitted to its bounds; docs/reference/experiments.md says why.\n")
     print(f"{'data set':<10}{'m':>6}{'N':>7}{'risk':>8}{'KL':>6}", end="")
     print(f"{'kl':>10}{'paper':>7}{'dstar':>10}{'paper':>7}")
     with ROWS.open(newline="") as file:

@@ -59,3 +59,22 @@ def test_each_proof_names_code_and_a_test_that_exist(page):
     for section in re.split(r"^#+ ", text, flags=re.M):
         if "∎" in section:
             assert {label for label, _ in references(section)} >= {"Code", "Test"}, section[:60]
+
+
+def test_the_pages_and_sections_that_the_code_names_exist():
+    folders = ("transbound_tables", "generator", "examples", "benchmarks", "tests")
+    named = {
+        (path.relative_to(ROOT).as_posix(), *found)
+        for folder in folders
+        for path in (ROOT / folder).rglob("*.py")
+        for found in re.findall(r'\b(docs/[\w/-]+\.md)(?:,\s+"([^"]+)")?', path.read_text("utf-8"))
+    }
+    assert len(named) > 20
+    assert {entry for entry in named if not has_section(*entry[1:])} == set()
+
+
+def has_section(page, heading):
+    if not (ROOT / page).is_file():
+        return False
+    headings = re.findall(r"(?m)^#+ (.+)$", (ROOT / page).read_text("utf-8"))
+    return not heading or " ".join(heading.split()) in headings
