@@ -152,3 +152,21 @@ def test_what_a_fixed_point_sum_leaves_out_is_added(monkeypatch):
     least, most = ties._beyond(300, 310, 320, 290)
     below = oracle.at_most(a - 1, m, K, N)
     assert least <= below / (oracle.at_most(a, m, K, N) - below) <= most
+
+
+def test_an_exact_sum_is_kept_for_a_limit_that_fixed_point_cannot_tell():
+    table = (90, 110, 120, 80)
+    true = oracle.at_most(*margins(*table))
+    assert ties.against(true, ties.lower_tail, table) == (true, true)
+    least, most = ties.against(true + true / 10**18, ties.lower_tail, table)
+    assert least < true < most < true + true / 10**18
+
+
+def test_an_enclosure_that_holds_the_limit_proves_nothing(monkeypatch):
+    monkeypatch.setattr(ties, "_EXACT_TERMS", 0)
+    monkeypatch.setattr(ties, "_GUARD_BITS", 40)  # wide enough for a float to fall inside
+    table = [70, 130, 120, 80]
+    F, M = oracle.at_most(*margins(*table)), oracle.evidence(*margins(*table))
+    for anytime, level in ((False, F), (True, 1 / M)):
+        assert not rejection._ruled_out_exactly(table, math.nextafter(float(level), 0), anytime)
+        assert rejection._ruled_out_exactly(table, 2 * float(level), anytime)

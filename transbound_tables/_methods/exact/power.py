@@ -82,7 +82,8 @@ class Study:
             a, c = int(x[i]), self.true - int(x[i])
             cells = a, int(m[i]) - a, c, self.N - int(m[i]) - c
             if ties.affordable(*cells):
-                proved[i] = ties.lower_tail(*cells)[0] >= Fraction(power)
+                asked = Fraction(power)
+                proved[i] = ties.against(asked, ties.lower_tail, cells)[0] >= asked
         return proved
 
 

@@ -76,6 +76,7 @@ def _ruled_out_exactly(cells: list[int], delta: float, anytime: bool) -> bool:
 
     if not ties.affordable(*cells):
         return False
+    level = Fraction(delta)
     if anytime:
-        return ties.evidence(*cells)[0] * Fraction(delta) >= 1
-    return ties.lower_tail(*cells)[1] <= Fraction(delta)
+        return ties.against(1 / level, ties.evidence, cells)[0] >= 1 / level
+    return ties.against(level, ties.lower_tail, cells)[1] <= level
