@@ -51,7 +51,9 @@ def required_labels(
     Parameters
     ----------
     target : float or array_like
-        The upper bound to reach, on the error rate over all N examples.
+        The upper bound to reach, on the error rate over all N examples. It is compared as
+        `error_bound(...) <= target` would: the float 0.06 is just below 6/100, so a bound of 6
+        errors in 100 misses it. To allow that count, add a little, as in 0.06 + 1e-15.
     error_rate : float or array_like
         Your guess of the true rate, rounded up to a whole number of errors. A wrong guess changes
         the chance of reaching the target, never the validity of the bound.
@@ -92,7 +94,7 @@ def required_labels(
         "N": check_pool(N),
         "delta": arguments.check_delta(delta),
         "power": arguments.check_range(
-            "power", power, math.ulp(0.0), math.nextafter(1.0, 0.0), "strictly between 0 and 1"
+            "power", power, arguments.least_delta(), 1 - 2.0**-53, "strictly between 0 and 1"
         ),
     }
 

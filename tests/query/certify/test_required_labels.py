@@ -147,3 +147,12 @@ def test_extremes():
 def test_bad_plans_are_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         tt.required_labels(**{"target": 0.07, "error_rate": 0.05, "N": 1000} | changes)
+
+
+@pytest.mark.parametrize(
+    ("target", "allowed"), [(0.07, 7), (0.06, 5), (0.06 + 1e-15, 6)], ids=["above", "below", "more"]
+)
+def test_a_decimal_target_means_what_it_does_in_a_comparison(target, allowed):
+    assert (tt.error_bound(range(101), m=100, N=100) <= target).sum() == allowed + 1
+    plans = tt.required_labels([target, (allowed + 0.5) / 100], error_rate=0.02, N=100)
+    assert plans[0] == plans[1]

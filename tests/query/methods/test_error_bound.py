@@ -236,6 +236,11 @@ def subnormals_flushed():
         libm.fesetenv(saved)
 
 
+def test_a_power_of_zero_is_refused_with_subnormals_flushed():
+    with subnormals_flushed(), pytest.raises(ValueError, match="power must be strictly between"):
+        tt.required_labels(0.1, error_rate=0.05, N=100, power=0.0)
+
+
 @both_bounds
 def test_a_flushed_delta_rules_nothing_out(anytime):
     with subnormals_flushed():
