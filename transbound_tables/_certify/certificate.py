@@ -52,7 +52,8 @@ class Certificate(Generic[Value]):
     draws_delta
         The part of delta that was spent on `draws`.
     trivial
-        Whether `bound` says no more than is certain without any theorem.
+        Whether `bound` says no more than is certain from the labelled risk, or with `draws`, from
+        their bound on it.
     kind, schema_version
         What `transbound check` reads it as.
     """
@@ -85,7 +86,11 @@ class Certificate(Generic[Value]):
 
     def __post_init__(self) -> None:
         m, N = cast(Real, self.m), cast(Real, self.N)
-        vars(self)["trivial"] = is_trivial(self.bound, self.risk, m, N, self.end, self.on)
+        risk = self.risk
+        if self.draws is not None:  # what is certain starts from their bound, not from their mean
+            draws, delta = np.asarray(self.draws, float), np.asarray(self.delta, float)
+            risk = risk_from_draws(risk, draws, _draws_share(delta, self.side), self.end)
+        vars(self)["trivial"] = is_trivial(self.bound, risk, m, N, self.end, self.on)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """A released pickle lacks the fields that have defaults."""
@@ -227,12 +232,16 @@ def end_problems(
     delta = _copy(problem.delta)
     risks = dict.fromkeys(ends, problem.risk)
     if draws is not None:
-        delta = half(delta)
-        each = half(delta) if both else delta
+        each, delta = _draws_share(delta, side), half(delta)
         risks = {end: risk_from_draws(problem.risk, draws, each, end) for end in ends}
     if both and not method.two_sided:
         delta = half(delta)
     return {end: problem._replace(risk=risks[end], delta=delta, side=end) for end in ends}
+
+
+def _draws_share(delta: Real, side: Ends) -> Real:
+    """What the draws spend on each end."""
+    return half(half(delta)) if side == "both" else half(delta)
 
 
 def _certain_end(problem: Problem, end: Side, draws: Real | None, shape: tuple[int, ...]) -> Real:

@@ -71,3 +71,12 @@ def test_halving_delta_never_rounds_up():
         assert 0 < 2 * Fraction(half(units * 5e-324)) <= units * Fraction(5e-324)
     with pytest.raises(ValueError, match="too small to be split"):
         tt.certify(0.2, draws=10, delta=5e-324, **GIVEN)
+
+
+@pytest.mark.parametrize("side", ["upper", "lower", "both"])
+def test_trivial_means_that_the_theorem_adds_nothing_to_the_draws(side):
+    """Both bounds are beyond what would be certain if the mean were the labelled risk."""
+    found = tt.certify(0.4, kl=[0, 1e5], m=2500, N=2600, draws=1000, side=side)
+    assert (abs(found.bound - 0.4) > 100 / 2600).all()
+    assert found.trivial.tolist() == [False, True]
+    assert tt.Certificate(**found.to_dict()).trivial.tolist() == [False, True]
