@@ -46,6 +46,11 @@ def recheck_gibbs(saved: Record, table: Table | None) -> Certificate:
         numbers["draws"] = saved.numbers("draws", 1, math.inf)
     if saved["table_digest"] is None and saved["log_complexity"] is not None:
         numbers["log_complexity"] = saved.numbers("log_complexity", 0, math.inf)
+    # JSON drops the axes that follow an empty one, so empty inputs have no shapes to compare.
+    empty = not all(map(np.size, numbers.values()))
+    if empty:
+        numbers = {key: np.empty(0) if np.ndim(x) else x for key, x in numbers.items()}
+        claims = {key: np.ravel(x) for key, x in claims.items()}
     shape = arguments.common_shape(**numbers)
     for key, claim in claims.items():
         if np.shape(claim) != shape:
@@ -54,6 +59,8 @@ def recheck_gibbs(saved: Record, table: Table | None) -> Certificate:
     method, problem = _posed(saved, numbers, "lower" if side == "lower" else "upper", table)
     draws = check_draws(numbers.get("draws"), problem)
     fresh = certificate_of(method, problem, side, draws)
+    if empty:  # it claims nothing
+        return fresh
     _compare_origin(saved, fresh)
     asked = end_problems(method, problem, side, draws)
     ends: dict[str, Side] = {"bound": problem.side, "lower": "lower", "upper": "upper"}

@@ -4,6 +4,7 @@ import json
 import math
 import tracemalloc
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -107,3 +108,19 @@ def test_a_certificate_is_rebuilt_from_its_fields_and_flags_a_trivial_bound():
     for side in ("upper", "lower"):
         found = tt.certify(0.2, kl=[5, 1e4, 1e4], m=[250, 250, 500], N=500, side=side)
         assert found.trivial.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        {"risk": []},
+        {"risk": np.zeros((0, 3)), "m": [10, 20, 30]},
+        {"N": np.zeros((0, 1), int), "kl": [1, 2], "draws": [[[5]], [[9]]]},
+    ],
+)
+def test_an_empty_certificate_passes_while_it_claims_nothing(empty):
+    fields = tt.certify(**GIVEN | empty).to_dict()
+    assert check(fields) == ""
+    for claim in (0.01, [0.01]):
+        with pytest.raises(ValueError, match="bound is malformed"):
+            check(fields | {"bound": claim})
