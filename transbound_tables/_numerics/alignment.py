@@ -38,16 +38,27 @@ def axes_of(value: object) -> list[Axis]:
 
 def refuse_misaligned(arguments: Mapping[str, object]) -> None:
     """Compare the axes that broadcasting pairs, also those of the rows of a list."""
+    labelled = [
+        (name if part is value else f"a row of {name}", axes)
+        for name, value in arguments.items()
+        for part in parts(value, PLAIN_TYPES)
+        if (axes := axes_of(part))
+    ]
+    # As in runs[["risk"]] and runs[["kl"]]: a lone column's name says what it holds, not whose.
+    if all(_is_one_column(axes) for _, axes in labelled):
+        labelled = [(owner, axes[:1]) for owner, axes in labelled]
     seen: dict[tuple[int, int], tuple[str, Axis]] = {}
-    for name, value in arguments.items():
-        for part in parts(value, PLAIN_TYPES):
-            owner = name if part is value else f"a row of {name}"
-            for position, axis in enumerate(reversed(axes_of(part))):
-                # The first dimension and the first labels at a position may have different owners.
-                for field in (i for i, known in enumerate(axis) if known is not None):
-                    refuse_different(
-                        *seen.setdefault((position, field), (owner, axis)), owner, axis
-                    )
+    for owner, axes in labelled:
+        for position, axis in enumerate(reversed(axes)):
+            # The first dimension and the first labels at a position may have different owners.
+            for field in (i for i, known in enumerate(axis) if known is not None):
+                refuse_different(*seen.setdefault((position, field), (owner, axis)), owner, axis)
+
+
+def _is_one_column(axes: list[Axis]) -> bool:
+    if len(axes) != 2 or axes[1].dimension is not None or axes[1].labels is None:
+        return False
+    return len(axes[1].labels.tolist()) == 1
 
 
 def refuse_different(name: str, axis: Axis, other_name: str, other: Axis) -> None:

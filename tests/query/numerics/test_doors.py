@@ -62,6 +62,9 @@ def test_a_mask_inside_a_list_is_seen(function):
         (xr.DataArray([0.2, 0.05], [("a", [1, 2])]), pd.Series([0, 40], [2, 1])),
         (pd.DataFrame(np.eye(2), ["a", "b"], ["x", "y"]), pd.Series([0, 40], ["a", "b"])),
         (pd.DataFrame(np.eye(2), ["a", "b"]), pd.DataFrame(np.eye(2), ["b", "a"])),
+        (pd.DataFrame({"risk": [0.2, 0.05]}), pd.DataFrame({"kl": [40, 0]}, [1, 0])),
+        (pd.DataFrame({"risk": [0.2, 0.05]}), pd.Series([40, 0])),
+        (pd.DataFrame({"a": [0.2], "b": [0.05]}), pd.DataFrame({"b": [0], "a": [40]})),
         (pd.Series([0.2, 0.05]), pd.Series([40, 0]).sort_values()),
         (pd.Series([0.2, 0.05], ["a", "b"]), pd.Series([0], ["a"])),
         ([pd.Series([0.2, 0.05], ["a", "b"]), pd.Series([0.2, 0.05], ["b", "a"])], 5),
@@ -80,6 +83,12 @@ def test_labels_that_disagree_are_refused(risk, kl):
 def test_labels_that_agree_are_paired(kl):
     found = tt.risk_bound(pd.Series([0.2, 0.05], ["a", "b"]), kl=kl, **GIVEN)
     assert found.ravel().tolist() == tt.risk_bound([0.2, 0.05], kl=[40, 0], **GIVEN).tolist()
+
+
+def test_single_columns_are_paired_by_row_whatever_they_are_called():
+    runs = pd.DataFrame({"risk": [0.2, 0.05], "kl": [40, 0]}, ["a", "b"])
+    found = tt.risk_bound(runs[["risk"]], kl=runs[["kl"]], **GIVEN)
+    assert found.tolist() == tt.risk_bound([[0.2], [0.05]], kl=[[40], [0]], **GIVEN).tolist()
 
 
 @every_entry_point
