@@ -78,7 +78,8 @@ class Classes:
         """Record the values of `block`, and return those that are new."""
         new = [value for value in self._candidates(block) if value not in self.codes]
         if any(map(_is_missing, new)):
-            row, *column = arguments.first_index(np.frompyfunc(_is_missing, 1, 1)(block))
+            missing = np.asarray(np.frompyfunc(_is_missing, 1, 1)(block), bool)
+            row, *column = arguments.first_index(missing)
             raise ValueError(
                 f"{self.name} must have no missing value; got {block[(row, *column)]}"
                 f"{arguments.at_index((first_row + row, *column))}"
