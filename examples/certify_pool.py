@@ -16,7 +16,8 @@ import numpy as np
 from scipy import stats
 
 import transbound_tables as tt
-from transbound_tables._numerics.rounding import format_rounded
+from transbound_tables._certify.classifier.records import Interval
+from transbound_tables._certify.classifier.wording import printed
 from transbound_tables._report.csv.rows import read_columns
 
 HEADER = "pool", "N", "labels", "errors seen", "bound", "true error"
@@ -56,7 +57,7 @@ def labels_for_rivals(certificate):
 def table_row(name, certificate, true_error):
     m = certificate.m
     saved = [f"{needed - m:,} of {needed:,}" for needed in labels_for_rivals(certificate)]
-    bound = format_rounded(certificate.bound, up=True, digits=4)
+    bound = printed(Interval(certificate.lower, certificate.upper), "upper")
     counts = (f"{count:,}" for count in (certificate.N, m, certificate.errors))
     return name, *counts, bound, f"{true_error:.4g}", *saved
 

@@ -16,7 +16,7 @@ LATEX_ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        '"': r"\textquotedbl{}",
+        '"': r"{\ttfamily\char34}",  # the default font has no such glyph
         "@": r"{\char64}",
         "é": r"{\'e}",
         "ç": r"{\c{c}}",

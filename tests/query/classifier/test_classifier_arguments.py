@@ -83,6 +83,22 @@ def test_a_large_pool_is_not_copied_wide():
     assert peak < 4 * len(predictions)
 
 
+def test_a_rare_class_among_many_is_named():
+    given = np.arange(1000), range(500), [*range(499), 1234]
+    with pytest.raises(
+        ValueError, match="label 1234 is never predicted, and the prediction 499 is"
+    ):
+        tt.certify_classifier(*given)
+    index = {name: name for name in range(2000)}
+    for classes in (index, index.keys(), index.values(), range(2000)):
+        assert tt.certify_classifier(*given, classes=classes).errors == 1
+
+
+def test_classes_that_differ_by_case_alone():
+    assert tt.certify_classifier(list("aAa"), [0, 1], list("Aa")).errors == 2
+    assert tt.certify_classifier(list("aAa"), [0, 1], list("aa"), classes=list("aA")).errors == 1
+
+
 def test_a_class_that_is_never_predicted():
     found = tt.certify_classifier(list("aabbab"), [0, 1, 2], list("acb"), per_class=True)
     assert (found.errors, found.never_predicted, found.classes["c"].recall) == (1, ("c",), (0, 0))
@@ -96,6 +112,16 @@ def test_a_class_that_is_never_predicted():
         ([0, 1, 1], [-1, 1], "one coding"),
         ([1, 1, 1], [1, "1"], "the label '1' is not the prediction 1"),
         (["cat"] * 3, ["cat", "Cat "], "the label 'Cat ' is not the prediction 'cat'"),
+        (["cat", "Cat", "dog"], ["cat", "dog"], "the prediction 'Cat' is not the label 'cat'"),
+        ([1, "1", 0], [1, 0], "the prediction '1' is not the label 1"),
+        (["01"] * 3, ["01", "1"], "the label '1' is not the prediction '01'"),
+        (
+            ["caf\xe9"] * 3,
+            ["caf\xe9", "cafe\u0301"],
+            r"'cafe\\u0301' is not the prediction 'caf\\xe9'",
+        ),
+        *((["a b"] * 3, ["a b", twin], "one coding") for twin in ("a\xa0b", "a  b", "\ufeffa b")),
+        (np.zeros((3, 1)), [0, 0], "Pass it flat"),
         (["1"] * 3, ["1", "1.0"], "one coding"),
         ([True] * 3, [True, "TRUE"], "one coding"),
         ([0.2, 0.9, 0.4], [0, 1], "not scores"),

@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import decimal
 import html.parser
+import itertools
 import json
 import math
 import pickle
@@ -15,13 +17,17 @@ import numpy as np
 import pytest
 
 import transbound_tables as tt
+from transbound_tables._certify.classifier.records import Interval
+from transbound_tables._certify.classifier.wording import printed
 from transbound_tables._certify.schema import parse
 from transbound_tables._cli.check import recheck
 from transbound_tables._cli.program import main
+from transbound_tables._methods.exact.bound import rate
 
 NAMES = [
     "<script>alert(1)</script>", "a|b", r"\input{x} 100% $5 $6 & #1_~^", "two\nlines\x1b[2J",
     "[x](y) *z* `w`", "[1cm]", "\u202eevil", "", " ", "a--b", "\ud800", "https://a.example",
+    '12" pizza',
 ]  # fmt: skip
 
 
@@ -45,9 +51,9 @@ def check(fields):
 @pytest.fixture(scope="module")
 def awkward():
     names = np.resize(np.array(NAMES, object), 60)
-    labels = [*names[:12], r"}<b>\never|"]
+    labels = [*names[:13], r"}<b>\never|"]
     return tt.certify_classifier(
-        names, range(13), labels, groups=names, per_class=True, classes=labels
+        names, range(14), labels, groups=names, per_class=True, classes=labels
     )
 
 
@@ -185,8 +191,33 @@ def test_every_printed_digit_rounds_outward(seed):
     for words, interval, side in pairs:
         ends = ("lower", "upper") if side == "both" else (side,)
         for end, digits in zip(ends, words.split(" and "), strict=True):
-            outward = float(digits) - getattr(interval, end)
+            outward = Fraction(digits) - Fraction(getattr(interval, end)).limit_denominator(found.N)
             assert 0 <= (outward if end == "upper" else -outward) <= 1e-4
+
+
+def test_the_digits_are_those_of_the_exact_quotient():
+    quotients = [(K, n) for n in (1, 7, 2000, 10**10) for K in range(min(n, 2000) + 1)]
+    # The nearest that a quotient comes to four digits without meeting them, from either side.
+    for j, gap in itertools.product((1001, 6907, 9997, 9999), (1, -1)):
+        n = 10**10 - 10**4 + gap * pow(j, -1, 10**4) % 10**4
+        quotients.append(((j * n - gap) // 10**4, n))
+    contexts = [decimal.Context(4, way) for way in (decimal.ROUND_FLOOR, decimal.ROUND_CEILING)]
+    counts, totals = zip(*quotients, strict=True)
+    ends = zip(rate(counts, totals, "lower"), rate(counts, totals, "upper"), strict=True)
+    for (K, n), interval in zip(quotients, ends, strict=True):
+        digits = printed(Interval(*interval), "both").split(" and ")
+        assert list(map(decimal.Decimal, digits)) == [way.divide(K, n) for way in contexts]
+
+
+def test_a_round_bound_prints_round():
+    labels = np.arange(1000) < 69
+    found = tt.certify_classifier([0] * 1000, range(1000), labels, side="both")
+    assert "is between 0.069 and 0.069. " in found.to_markdown()
+
+
+def test_a_number_and_its_text_print_differently():
+    found = tt.certify_classifier([0] * 3, [0], [0], groups=[1, "1", "2"])
+    assert re.findall(r"^(\S+) +1 ", str(found), re.M) == ["1", "'1'", "2"]
 
 
 def test_no_layout_holds_a_control_character(awkward):
@@ -236,7 +267,8 @@ def test_names_stay_text_in_html_and_markdown(awkward):
 def test_names_stay_text_in_latex(awkward):
     text = awkward.to_latex()
     commands = set(re.findall(r"\\([a-z]+)", text))
-    assert {c for c in commands if not c.startswith("text")} == {"begin", "end", "hline", "item"}
+    layout = {"begin", "end", "hline", "item", "ttfamily", "char"}
+    assert {c for c in commands if not c.startswith("text")} == layout
     assert not re.search(r"(?<!\\)[$%#_]|[~^<>|]|^[\[*]|--", text, re.M)
     assert {len(re.findall(r"(?<!\\)&", line)) for line in text.split("\n")} == {0, 4}
 

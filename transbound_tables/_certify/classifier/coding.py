@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, MappingView, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -13,6 +15,12 @@ from .. import predictions as checks
 from .records import Name
 
 _BLOCK = 2**16
+_FEW_CLASSES = 4
+_FOR_MANY_COLUMNS = {
+    "predictions": ". Pass classes, not scores or probabilities",
+    "groups": ". To cross several columns, join each row's values into one name",
+}
+_WHOLE_NUMBER = re.compile(r"(-?)\+?(\d+)(?:\.0*)?")
 
 
 class Coded(NamedTuple):
@@ -29,10 +37,12 @@ def blocks(N: int) -> Iterator[slice]:
 def column(name: str, values: object, N: int | None = None) -> Array:
     array = checks.as_array(name, values)
     if array.ndim != 1 or not len(array) or N not in (None, len(array)):
-        scores = name == "predictions" and array.ndim == 2 and array.shape[1] > 1
+        advice = ""
+        if array.ndim == 2:
+            advice = ". Pass it flat" if array.shape[1] == 1 else _FOR_MANY_COLUMNS[name]
         raise ValueError(
             f"{name} must have one entry for each of the {N or 'N'} examples; got shape "
-            f"{array.shape}{'. Pass classes, not scores or probabilities' if scores else ''}"
+            f"{array.shape}{advice}"
         )
     return array
 
@@ -46,6 +56,8 @@ def code_classes(predictions: Array, labels: Array, classes: object) -> tuple[Co
     """The predictions, and the labels' codes among the same names."""
     # Scores are named as such before their number can exceed the limit on classes.
     seen = checks.distinct("labels", labels)
+    if isinstance(classes, Mapping | MappingView):
+        classes = list(cast(Collection[object], classes))
     listed = set() if classes is None else set(checks.distinct("classes", classes))
     checks.refuse_scores(checks.distinct("predictions", predictions[:_BLOCK]), listed.union(seen))
     predicted = checks.distinct("predictions", predictions)
@@ -53,8 +65,8 @@ def code_classes(predictions: Array, labels: Array, classes: object) -> tuple[Co
         checks.refuse_scores(predicted, set(seen))
         _refuse_blanks("predictions", predicted)
         _refuse_blanks("labels", seen)
-        checks.refuse_other_coding(set(predicted), set(seen))
         _refuse_respelling(predicted, seen)
+        _refuse_other_coding(predicted, seen)
     else:
         checks.refuse_strangers("predictions", predicted, listed)
         checks.refuse_strangers("labels", seen, listed)
@@ -106,18 +118,45 @@ def _refuse_blanks(name: str, values: Collection[object]) -> None:
 
 
 def _refuse_respelling(predicted: list[object], seen: list[object]) -> None:
-    """One label typed another way would pass for a class that is never predicted."""
-    known, spellings = set(predicted), {_spelling(value): value for value in predicted}
-    for value in seen:
-        if value not in known and _spelling(value) in spellings:
-            raise ValueError(
-                f"labels and predictions must use one coding; the label {value!r:.80} is not the "
-                f"prediction {spellings[_spelling(value)]!r:.80}. If both are classes, list all "
-                "in classes="
-            )
+    """A class typed another way on one side would pass for one that the other side lacks."""
+    sides = ("label", seen), ("prediction", predicted)
+    for (name, values), (other_name, others) in (sides, sides[::-1]):
+        known, twins = set(others), {_spelling(value): value for value in others}
+        for value in values:
+            if value not in known and (spelling := _spelling(value)) in twins:
+                twin = twins[spelling]
+                show = ascii if _composed(repr(value)) == _composed(repr(twin)) else repr
+                raise ValueError(
+                    f"labels and predictions must use one coding; the {name} {show(value):.80} is "
+                    f"not the {other_name} {show(twin):.80}. If both are classes, list all in "
+                    "classes="
+                )
+
+
+def _refuse_other_coding(predicted: list[object], seen: list[object]) -> None:
+    """Among many classes, the first few of each side would not show what is amiss."""
+    shared = set(predicted).intersection(seen)
+    if len(shared) <= _FEW_CLASSES:
+        checks.refuse_other_coding(set(predicted), set(seen))
+    elif len(shared) < min(len(predicted), len(seen)):
+        label, prediction = (next(v for v in side if v not in shared) for side in (seen, predicted))
+        raise ValueError(
+            f"labels and predictions must use one coding; the label {label!r:.80} is never "
+            f"predicted, and the prediction {prediction!r:.80} is never a label. If these are just "
+            "rare classes, list all in classes="
+        )
 
 
 def _spelling(value: object) -> str:
+    """The same for values that differ by type, case, spaces, padding zeros or what is unseen."""
     words = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    words = words.strip().casefold()
-    return {"true": "1", "false": "0"}.get(words, words.removesuffix(".0"))
+    if not words.isascii():
+        words = _composed("".join(c for c in words if unicodedata.category(c) != "Cf"))
+    words = " ".join(words.casefold().split())
+    if whole := _WHOLE_NUMBER.fullmatch(words):
+        return whole[1] + (whole[2].lstrip("0") or "0")
+    return {"true": "1", "false": "0"}.get(words, words)
+
+
+def _composed(words: str) -> str:
+    return unicodedata.normalize("NFKC", words)

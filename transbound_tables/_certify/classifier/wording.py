@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from ..._numerics.rounding import format_rounded
+from collections.abc import Iterable
+
+from ..._numerics.rounding import DOWN, UP, format_rounded
 from ..._numerics.types import Ends
 from ..certificate import confidence
 from ..document import Block, Listing, Points
 from ..text import visible
-from .records import ClassBound, Findings, Interval
+from .records import ClassBound, Findings, Interval, Name
 
 _DIGITS = 4
 _MOST_NAMED = 5
@@ -35,7 +37,7 @@ def conditions(found: Findings) -> tuple[str, ...]:
         "model by this bound, voids the certificate."
     ]
     if found.trained:
-        needed[0] = f"Only the {found.trained:,} training rows were used. {needed[0]}"
+        needed[0] = f"Training used only the {_some(found.trained, 'row')} declared. {needed[0]}"
     if found.seed is not None:
         needed.append(
             f"Seed {found.seed} was chosen without regard to the data, after the pool and its "
@@ -90,8 +92,9 @@ def _evidence(found: Findings) -> str:
 
 def _groups(found: Findings) -> Listing:
     header = "group", "rows", "labelled", "errors", f"error {RELATION[found.side]}"
+    alike = _numbers(found.groups)
     rows = [
-        (visible(name), *(f"{n:,}" for n in tally[:3]), printed(Interval(*ends), found.side))
+        (_shown(name, alike), *(f"{n:,}" for n in tally[:3]), printed(Interval(*ends), found.side))
         for name, (*ends, tally) in found.groups.items()
     ]
     return Listing(header, rows)
@@ -106,8 +109,18 @@ def _classes(found: Findings) -> Listing:
         return f"{predicted.N:,}", f"{predicted.m:,}", precision, printed(entry.recall, side)
 
     rates = (f"{rate} {RELATION[side]}" for rate in ("precision", "recall"))
-    rows = [(visible(name), *cells(entry)) for name, entry in found.classes.items()]
+    alike = _numbers(found.classes)
+    rows = [(_shown(name, alike), *cells(entry)) for name, entry in found.classes.items()]
     return Listing(("class", "predicted", "labelled", *rates), rows)
+
+
+def _numbers(names: Iterable[Name]) -> set[str]:
+    return {str(name) for name in names if not isinstance(name, str)}
+
+
+def _shown(name: Name, numbers: set[str]) -> str:
+    """Text is quoted if a number in its table prints the same."""
+    return repr(name) if name in numbers else visible(name)
 
 
 def _split(found: Findings) -> str:
@@ -117,9 +130,13 @@ def _split(found: Findings) -> str:
 
 
 def printed(interval: Interval, side: Ends) -> str:
-    """The ends that `side` names."""
-    low = format_rounded(interval.lower, up=False, digits=_DIGITS)
-    high = format_rounded(interval.upper, up=True, digits=_DIGITS)
+    """The ends that `side` names, as their exact quotients of counts round outward.
+
+    The factors undo the floats' own outward rounding, which would print 69/1000 as 0.06901. They
+    are too near 1 to carry a quotient of counts past any other number of four digits.
+    """
+    low = format_rounded(interval.lower * UP, up=False, digits=_DIGITS)
+    high = format_rounded(interval.upper * DOWN, up=True, digits=_DIGITS)
     return {"upper": high, "lower": low, "both": f"{low} and {high}"}[side]
 
 
