@@ -33,10 +33,10 @@ def run(capsys):
 
 
 def test_known_answers():
-    assert bound() == pytest.approx(0.28541166598, abs=1e-10)
-    assert bound(expect=GUESS) == pytest.approx(0.28054713916, abs=1e-10)
-    assert bound(0.01, m=500, N=5000) == pytest.approx(0.04205041930, abs=1e-10)
-    assert bound(0.05, kl=20, m=5000, N=50_000) == pytest.approx(0.07395892416, abs=1e-10)
+    assert bound() == pytest.approx(0.28541166598, abs=5e-10)
+    assert bound(expect=GUESS) == pytest.approx(0.28054713916, abs=5e-10)
+    assert bound(0.01, m=500, N=5000) == pytest.approx(0.04205041930, abs=5e-10)
+    assert bound(0.05, kl=20, m=5000, N=50_000) == pytest.approx(0.07395892416, abs=5e-10)
 
 
 @each_part
@@ -184,8 +184,8 @@ def test_the_command_line(run, tmp_path):
     path = tmp_path / "certificate.json"
     for change, accepted in [
         ({}, True),
-        (dict.fromkeys(("bound", "upper"), record["bound"] - 4e-16), True),
-        (dict.fromkeys(("bound", "upper"), record["bound"] - 1e-10), False),
+        (dict.fromkeys(("bound", "upper"), record["bound"] - 1e-15), True),
+        (dict.fromkeys(("bound", "upper"), record["bound"] - 5e-10), False),
         ({"expect": None}, False),
         ({"details": {"ladder": 2}}, False),
     ]:

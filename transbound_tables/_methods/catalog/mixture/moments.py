@@ -20,6 +20,7 @@ from . import ladder
 _PAD = 2.0**-46
 _ABSOLUTE_PAD = 2.0**-44
 _FLOOR = np.array(-500.0)  # exp is many times slower where it underflows
+_TANGENT_RANGE = 1 / 64  # so short that the pads cover the slope's error too
 _ONE = np.array(1.0)
 
 
@@ -78,6 +79,7 @@ class Value(NamedTuple):
     slope: Real = 0.0  # in K
     curvature: Real = 0.0
     mean_rate: Real = 0.0  # minus the slope in X
+    tangent_range: Real = 0.0  # within this of y, F is surely above the line with that slope
 
 
 def rungs_of(ops: Operations, m: Real, N: Real, guess: Guess | None, side: Side) -> Rungs:
@@ -103,7 +105,8 @@ def evaluate(
 ) -> Value:
     """Where the unlabelled risk is y above the labelled one, with `order` derivatives.
 
-    Only if `safe` is the excess rounded down. Working in place keeps the arrays in the cache.
+    With `safe` the excess is rounded down, and order 1 gives a tangent that stays below F.
+    Working in place keeps the arrays in the cache.
     """
     behind, ahead, ahead_rest, budget, m, N = case
     rate, log_weight, first, offset, tilts, flipped, _ = rungs
@@ -160,7 +163,12 @@ def evaluate(
         return Value(excess)
 
     t += tilts.labelled  # now each rung's slope in K, or minus that where flipped
+    if order == 1 and safe:  # the envelope theorem holds only at the exact e, so add the rest
+        t -= _log_moment_slope((N - small) / N, p, e)
+        t -= _log_moment_slope(small / N, p, e_small)
     slope = (1.0 - 2.0 * flip) * _total(np.multiply(share, t, spare)) / total
+    if order == 1 and safe:
+        return Value(excess, slope, 0.0, 0.0, _TANGENT_RANGE * ops.minimum(y, k / u))
     if order == 1:
         return Value(excess, slope, 0.0, _total(share * rate) / total)
     spare *= t
@@ -176,6 +184,15 @@ def _log_moment(count: Real, p: Real, e: Floats) -> Floats:
     np.log1p(result, result)
     result *= count
     return result
+
+
+def _log_moment_slope(count: Real, p: Real, e: Floats) -> Floats:
+    """The slope of `_log_moment` in p. It overwrites e."""
+    moment = p * e
+    moment += _ONE
+    e /= moment
+    e *= count
+    return e
 
 
 def _every(flags: bool | Flags) -> bool:

@@ -11,21 +11,46 @@ from ...._numerics.inversion import ARRAY, SCALAR, Operations
 from ...._numerics.types import Flags, Floats, Real
 from .moments import Case, Rungs, Value, evaluate
 
-_UNCHECKED_STEPS = 2
+_TANGENTS = 2
 _CHECKED_STEPS = 12
 _BISECTIONS = 100
 # A proposal lies this far past the root, so that the pads on F do not put it inside.
 _OVERSHOOT = 2.0**-35
 _ABSOLUTE_OVERSHOOT = 2.0**-42  # times the nearer of the risk's two rooms
+_TANGENT_OVERSHOOT = 2.0**-48
+# How far outside the root a tangent may end.
+_TANGENT_ERROR, _ABSOLUTE_TANGENT_ERROR = 2.0**-28, 2.0**-33
 
 
 def gap(ops: Operations, case: Case, rungs: Rungs) -> Real:
     """A y at which F is surely over budget, close to the least; or infinity, if none was found."""
     y = _first_guess(ops, case, rungs.price)
-    for _ in range(_UNCHECKED_STEPS):
-        value = evaluate(ops, y, case, rungs, 2, safe=False)
-        y = _halley(ops, y, value, case)
-    return _finish(ops, _CHECKED_STEPS, y, value.slope, case, rungs)
+    rough = evaluate(ops, y, case, rungs, 2, safe=False)
+    y = _halley(ops, y, rough, case)
+    return _by_tangent(ops, _TANGENTS, y, rough.curvature / rough.slope, case, rungs)
+
+
+def _by_tangent(ops: Operations, tries: int, y: Real, bend: Real, case: Case, rungs: Rungs) -> Real:
+    """Most entries are so close that a tangent settles them. `bend` is F'' / F', from close by."""
+    value = evaluate(ops, y, case, rungs, 1, safe=True)
+    slope = value.slope * (case.N - case.m)
+    end = y - value.excess / slope + y * _TANGENT_OVERSHOOT
+    step = end - y
+    over = (ops.maximum(step, -step) < value.tangent_range) & (value.excess + slope * step >= 0)
+    error = 0.5 * ops.maximum(bend, -bend) * (case.N - case.m) * step * step
+    close = error <= ops.minimum(_TANGENT_ERROR * y, _ABSOLUTE_TANGENT_ERROR)
+    settled = over & close & (end < case.ahead)
+    if settled if ops is SCALAR else np.all(settled):
+        return end
+    y = _halley(ops, y, Value(value.excess, value.slope, bend * value.slope), case)
+    again = _by_tangent, tries - 1, bend
+    go_on, steps, known = again if tries > 1 else (_finish, _CHECKED_STEPS, value.slope)
+    if ops is SCALAR:
+        return go_on(ops, steps, y, known, case, rungs)
+    rest, ends = np.flatnonzero(np.logical_not(settled)), cast(Floats, end)
+    y, known = cast(Floats, y)[rest], cast(Floats, known)[rest]
+    ends[rest] = go_on(ops, steps, y, known, case.entries(rest), rungs.entries(rest))
+    return ends
 
 
 def _first_guess(ops: Operations, case: Case, price: float) -> Real:
