@@ -41,14 +41,16 @@ def in_drawn_order(returned: Returned, N: int, seed: int | None, m: int | None) 
         rows = draw_sample(N, m or min(2 * count + 100, N, LARGEST_SAMPLE), seed=seed)
         places = _places(returned, rows, seed)
         rows = rows[: m or places.max() + 1]
+    elif returned.orders is None:
+        return Drawn(returned.rows, returned.labels, np.arange(count))
     else:
-        places = np.arange(count) if returned.orders is None else returned.orders - 1
+        places = returned.orders - 1
         if missing := np.setdiff1d(np.arange(count), places)[:1].tolist():
             raise ValueError(
                 f"{returned.name}: no row has draw_order {missing[0] + 1}, so one was deleted"
             )
         rows = returned.rows[np.argsort(places)]
-    if (seed is not None or returned.orders is not None) and (np.diff(places) > 0).all():
+    if (np.diff(places) > 0).all():
         _refuse_sorted_labels(returned)
     labels, positions = np.full(len(rows), SKIPPED, np.intc), np.full(len(rows), -1)
     labels[places], positions[places] = returned.labels, np.arange(count)
