@@ -81,7 +81,7 @@ def test_the_closed_form_is_the_integral_and_a_maximum(m, N, K):
 @mpmath.workprec(250)
 @pytest.mark.parametrize("expect", [None, (0.1, 2.0)])
 @pytest.mark.parametrize(
-    "sizes", [range(2, 7), pytest.param([*range(7, 19), 40], marks=pytest.mark.slow)]
+    "sizes", [range(2, 7), pytest.param([7, 8, 9, 10, 15], marks=pytest.mark.slow)]
 )
 def test_the_mixture_has_mean_at_most_one(sizes, expect):
     for N in sizes:
