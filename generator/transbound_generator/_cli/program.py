@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from transbound_tables import __version__
 from transbound_tables._doorway import guarded
 
+if TYPE_CHECKING:
+    from transbound_tables._doorway import Parser
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return guarded("transbound-gen", lambda: _run(argv))
+    return guarded("transbound-gen", lambda: make_parser().run(argv))
 
 
-def _run(argv: Sequence[str] | None) -> int:
+def make_parser() -> Parser:
     # Here, so that Ctrl-C is caught while NumPy loads.
     from transbound_tables._doorway import Parser
 
@@ -29,4 +33,4 @@ def _run(argv: Sequence[str] | None) -> int:
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    return parser.run(argv)
+    return parser
