@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from . import building, ensemble, exact, queries, streaming
+from . import building, classifier, ensemble, exact, mixture, queries, streaming
 from .timing import Result, faster
 
 
@@ -44,6 +44,7 @@ def large_inputs() -> Iterator[Result]:
         "flat memory",
         large.peak_megabytes < 1.05 * small.peak_megabytes,
     )
+    yield from streaming.results()
     for case, found in ensemble.measure().items():
         yield Result(
             f"`certify_ensemble`, 1e6 × 200, {case}",
@@ -58,6 +59,9 @@ def large_inputs() -> Iterator[Result]:
 GROUPS = {
     "exact": exact.results,
     "queries": queries.results,
+    "classifier": classifier.results,
+    "mixture": mixture.results,
+    "votes": ensemble.results,
     "builds": builds,
     "inputs": large_inputs,
 }
