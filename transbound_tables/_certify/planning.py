@@ -59,7 +59,7 @@ def required_m(
 
     It plans for the expected `risk` and `kl`, so about half of all samples will miss the target;
     for a fixed classifier, `required_labels` plans with a stated power. A larger m need not reach
-    the target too. With "mixture" the answer reaches it, but may lie up to 1% above the smallest.
+    the target too. With "mixture" the answer reaches it, but is not proved to be the smallest.
     The other arguments are those of `risk_bound`, with N at most 1e12.
 
     Returns

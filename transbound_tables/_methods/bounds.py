@@ -52,7 +52,7 @@ def risk_bound(
         KL(Q||P) in nats: the total, not the KL / n that training code often logs. It may be
         infinite. Down to -1e-6 it counts as a rounded 0.
     m, N : int or array_like
-        Labelled examples and all examples, 1 <= m <= N <= 1e15.
+        Labelled examples and all examples, 1 <= m <= N <= 1e15 (1e12 with "mixture").
     delta : float or array_like
         The probability that the bound fails. It covers both parts, and except with "mixture",
         both sides.
@@ -73,7 +73,7 @@ def risk_bound(
     -------
     float or ndarray
         Never inside the true root, and within 1e-9 of it. With on="unlabeled" and a divergence
-        other than "dstar", the proof allows 5e-13 N / (N - m) more.
+        other than "dstar" or "mixture", the proof allows 5e-13 N / (N - m) more.
 
     References
     ----------

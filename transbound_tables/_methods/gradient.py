@@ -58,7 +58,8 @@ def risk_bound_gradient(
 
     Where the bound is clipped they are those of the certain limit: m / N in the risk (0 with
     on="unlabeled"), and 0 in KL. At a risk of exactly 0 (1 for the lower side) the slope in the
-    risk is infinite; it is taken at 2^-400 from there, which keeps it finite.
+    risk is infinite; it is taken at 2^-400 from there, which keeps it finite. With "mixture"
+    it is finite as it stands.
 
     Returns
     -------

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .._table.table import Table
     from .records import Origin, Search
 
+Dashes = str | tuple[int, tuple[float, ...]]  # a line style of matplotlib
+
 
 class Method:
     """Only `name`, `citation` and `bound` have no default."""
@@ -20,7 +22,8 @@ class Method:
     family: str | None = None  # a certificate's `method`, where several names share a theorem
     two_sided = False  # whether one delta gives both ends
     options: frozenset[str] = frozenset()  # which of table, log_complexity and expect it takes
-    colour, dashes = "0.1", "-"
+    colour = "0.1"
+    dashes: Dashes = "-"
 
     def bound(self, problem: Problem) -> Real:
         """The end that `problem.side` names, rounded outwards. It must not fall as risk rises."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from .._methods.method import Dashes
 from .._methods.paper_bounds import paper_bound
 from .._methods.problem import Guess
 from .._methods.registry import find, pose
@@ -38,7 +39,7 @@ class _Curve(NamedTuple):
 
     label: str
     colour: str
-    dashes: str
+    dashes: Dashes
     bounds: Floats
 
 

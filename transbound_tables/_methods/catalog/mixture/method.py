@@ -31,7 +31,7 @@ class Mixture(Method):
     name = "mixture"
     citation = "the mixture bound of transbound-tables"
     options = frozenset({"expect"})
-    colour, dashes = "#CC79A7", ":"
+    colour, dashes = "#CC79A7", (0, (5, 1.5, 1, 1.5, 1, 1.5))
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
