@@ -12,10 +12,11 @@ from .._certify.certificate import confidence
 from .._certify.classifier.certificate import ClassifierCertificate
 from .._certify.classifier.records import GroupBound, Interval, Tally
 from .._certify.classifier.wording import RELATION, printed
+from .._certify.predictions import as_array
 from .._certify.text import visible
 from .._methods.exact.bound import check_pool, error_bound
 from .._numerics import arguments
-from .._numerics.types import Integers, Part, Side
+from .._numerics.types import Ends, Integers, Part, Side
 from .figures import STYLE
 
 COLOURS = {"exact": "#000000", "anytime": "#E69F00"}
@@ -65,8 +66,11 @@ def labels_figure(
     >>> from transbound_tables.plot import labels_figure
     >>> labels_figure(N=50_000, error_rate=0.05, target=0.07).savefig("labels.png")
     """
-    if np.ndim(check_pool(N)) or np.ndim(arguments.check_delta(delta)):
-        raise TypeError("N and delta must each be one number for a picture")
+    numbers = {"N": N, "error_rate": error_rate, "m": m, "target": target, "delta": delta}
+    for name, number in numbers.items():
+        if np.ndim(np.asarray(number, object)):
+            raise TypeError(f"{name} must be one number for a picture; got {number!r:.80}")
+    check_pool(N)
     spent, errors = _path(wrong, error_rate, m, int(N), on)
     marks = [] if target is None else [float(arguments.check_probability("target", target))]
     bounds = {
@@ -121,9 +125,11 @@ def groups_figure(certificate: ClassifierCertificate) -> Figure:
     rows = [("all", GroupBound(certificate.lower, certificate.upper, whole))]
     rows += [(_short(visible(name)), group) for name, group in groups.items() if name in shown]
     colour, side, places = COLOURS[certificate.method], certificate.side, range(len(rows))
+    names = [f"{name} ({row.counts.m:,} of {row.counts.N:,})" for name, row in rows]
+    width = max(8, 5.5 + 0.1 * max(map(len, names)))
 
     with matplotlib.style.context(STYLE):
-        figure = Figure(figsize=(8, 1.7 + 0.3 * len(rows)), layout="constrained")
+        figure = Figure(figsize=(width, 1.7 + 0.3 * len(rows)), layout="constrained")
         axes = figure.subplots()
         for place, (_, (lower, upper, counts)) in enumerate(rows):
             held_out = counts.m - counts.trained
@@ -135,10 +141,9 @@ def groups_figure(certificate: ClassifierCertificate) -> Figure:
             if held_out:
                 seen = (counts.errors - counts.trained_errors) / held_out
                 axes.plot(seen, place, "o", color=colour, markerfacecolor="w", clip_on=False)
-        widest = _extent([row for _, row in rows])
+        widest = _extent([row for _, row in rows], side)
         axes.set(xlim=(0, 1.05 * widest or 1), ylim=(len(rows) - 0.4, -0.6), axisbelow=True)
         axes.set(xlabel=f"error rate on {_part(certificate.on)}; circles: among the labels")
-        names = [f"{name} ({row.counts.m:,} of {row.counts.N:,})" for name, row in rows]
         axes.set_yticks(places, names, parse_math=False)
         axes.get_yticklabels()[0].set_fontweight("bold")
         claims = axes.secondary_yaxis("right")
@@ -157,13 +162,14 @@ def groups_figure(certificate: ClassifierCertificate) -> Figure:
     return figure
 
 
-def _extent(rows: list[GroupBound]) -> float:
+def _extent(rows: list[GroupBound], side: Ends) -> float:
     """A group with few labels reaches far, and would squeeze the others: its bar may run off."""
-    needed = [rows[0].upper]
+    bounded = side != "lower"
+    needed = [rows[0].upper * bounded]
     for lower, upper, (_, m, errors, trained, trained_errors) in rows:
         held_out = m - trained
         seen = (errors - trained_errors) / max(held_out, 1)
-        needed += [lower, seen, upper if held_out >= _FEW_LABELS else 0]
+        needed += [lower, seen, upper if bounded and held_out >= _FEW_LABELS else 0]
     return max(needed)
 
 
@@ -178,7 +184,7 @@ def _path(
         return spent, np.rint(share * spent).astype(np.int64)
     if wrong is None or error_rate is not None or m is not None:
         raise ValueError("give either wrong, or error_rate and perhaps m")
-    outcomes = np.asarray(wrong)
+    outcomes = as_array("wrong", wrong)
     if outcomes.ndim != 1 or outcomes.dtype != bool or not len(outcomes):
         raise ValueError(
             "wrong must be a list of booleans, such as predictions[rows] != labels; got shape "
@@ -198,4 +204,6 @@ def _part(on: Part) -> str:
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+    """Long names, such as paths, tend to differ at their ends."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"

@@ -103,3 +103,25 @@ def test_errors_draw_nothing(words, message, capsys):
     assert main(["plot", *words.split()]) == 1
     assert message in capsys.readouterr().err
     assert os.listdir() == before
+
+
+@pytest.mark.parametrize("name", ["N", "error_rate", "m", "target", "delta"])
+def test_a_picture_takes_one_of_each_number(name):
+    numbers = {"N": 10, "error_rate": 0.1, "m": 5, "target": 0.2, "delta": 0.1}
+    with pytest.raises(TypeError, match=f"{name} must be one number"):
+        labels_figure(**numbers | {name: [numbers[name]] * 2})
+
+
+def test_masked_outcomes_are_refused():
+    with pytest.raises(ValueError, match="masked"):
+        labels_figure(np.ma.array([True, False], mask=[True, False]), N=10)
+
+
+def test_long_names_and_lower_ends_stay_legible():
+    paths = [f"{'folder/' * 9}{end}" for end in "ab"]
+    figure = groups_figure(certificate(paths, side="lower", on="unlabeled"))
+    figure.draw_without_rendering()
+    axes = figure.axes[0]
+    assert [label.get_text().split()[0][-1] for label in axes.get_yticklabels()[1:3]] == ["a", "b"]
+    assert axes.xaxis.label.get_window_extent().x1 <= figure.bbox.x1
+    assert axes.get_xlim()[1] < 0.2
