@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import definition
+import transbound_tables as tt
 from definition import S, g, log_T, mp, real
 from transbound_generator._kernels import compile as _compile
 from transbound_generator._kernels import dstar as _dstar
@@ -239,6 +240,16 @@ def test_nothing_underflows(beta, side):
         limits = _inversion._enclose(ops, y, gain, loss, budget)
     assert np.min([gain, loss]) >= 2.0**-513
     assert np.min([first, *limits]) >= 2.0**-460
+
+
+@pytest.mark.parametrize("on", ["full", "unlabeled"])
+@pytest.mark.parametrize("divergence", ["dstar", "kl", "best", "mixture"])
+def test_a_bound_is_concave_in_the_risk_and_does_not_fall(divergence, on):
+    for m, N in [(3, 10), (250, 500), (990, 1000), (100, 10**6)]:
+        bounds = tt.risk_bound(np.arange(65) / 64, kl=2, m=m, N=N, divergence=divergence, on=on)
+        assert np.diff(bounds).min() >= 0
+        assert np.diff(bounds, 2).max() <= 2e-9  # each is within 1e-9 of its root
+        assert bounds[-1] == 1
 
 
 def test_the_favourable_end():
