@@ -75,6 +75,11 @@ def weight_error(voters: int) -> float:
     return (voters + 8) * 2.0**-52
 
 
+def tie_for(voters: int) -> float:
+    """The largest lead that summing so many weights in float32 may overturn."""
+    return (voters + 2) * 2.0**-23
+
+
 def budget(gibbs_bound: float, u: int, base_loss: float) -> Fraction:
     """The Gibbs loss that is left to pay for errors, exactly."""
     return u * Fraction(gibbs_bound) - Fraction(base_loss)

@@ -13,7 +13,7 @@ from .._methods.problem import Divergence, Guess, Problem
 from .._numerics.types import Array, Floats, Part
 from .._table.table import Table
 from .certificate import gibbs_certificate, pose_options
-from .margin import least_lead, margins_of, weight_error, weight_on
+from .margin import least_lead, margins_of, tie_for, weight_error, weight_on
 from .pool import Pool
 from .vote_certificate import Setting, VoteCertificate, certify_margins
 from .weights import kl_divergence, normalised
@@ -145,4 +145,4 @@ def _widest_tie(posterior: Floats) -> float:
 
     It may be summed in float32, and compared with 1/2 although the weights miss a sum of 1.
     """
-    return (int(np.count_nonzero(posterior)) + 2) * 2.0**-23 + 2 * abs(math.fsum(posterior) - 1)
+    return tie_for(int(np.count_nonzero(posterior))) + 2 * abs(math.fsum(posterior) - 1)

@@ -13,11 +13,12 @@ from .._certify.certificate import Certificate
 from .._certify.schema import Record
 from .._numerics.arguments import PARTS
 from .._table.table import Table
-from .margin import PriceSums
+from .margin import PriceSums, tie_for
 from .recheck import recheck_inner
-from .vote_certificate import Setting, Subject, VoteMethod, conclude
+from .vote_certificate import Setting, Subject, VoteCertificate, VoteMethod, conclude
 
 _MOST_SUMS = 1000
+_WEIGHTS_SLACK = 0.01  # covers weights that miss a sum of 1, even in half precision
 
 
 def recheck(saved: Record, table: Table | None) -> str:
@@ -27,6 +28,7 @@ def recheck(saved: Record, table: Table | None) -> str:
     base_loss = saved.number("base_loss", 0, u)
     price_sums = _price_sums(saved, u, base_loss)
     fresh = conclude(setting, base_loss, price_sums, _gibbs(saved, setting, table))
+    _refuse_impossible(saved, fresh)
     saved.require("unlabeled_errors", fresh.unlabeled_errors)
     if saved.number("bound") < fresh.bound:
         raise saved.does_not_follow("bound", saved.number("bound"), fresh.bound)
@@ -51,7 +53,21 @@ def _setting(saved: Record) -> Setting:
     )  # fmt: skip
     if setting.method == "out-of-bag":
         saved.require("trained", m)
+        saved.require("subject", "classifier")
     return setting
+
+
+def _refuse_impossible(saved: Record, found: VoteCertificate) -> None:
+    """What is taken on trust must be possible for some voters."""
+    # The heaviest class weighs at least as much as the average voter.
+    if found.base_loss > (found.N - found.m) * (1 - Fraction(1, found.voter_count)):
+        raise saved.fault("base_loss", f"is too large for a voter_count of {found.voter_count}")
+    if found.subject == "vote" and found.gibbs is not None:
+        # Where the vote errs or ties, about half of the weight is wrong, or more.
+        least_loss = (1 - tie_for(found.voter_count) - _WEIGHTS_SLACK) / 2
+        errors = max(found.labeled_errors - found.trained, 0)
+        if errors * least_loss > found.gibbs.risk * found.gibbs.m:
+            raise saved.fault("gibbs.risk", "is too small for the vote's labeled_errors")
 
 
 def _price_sums(saved: Record, u: int, base_loss: float) -> PriceSums:

@@ -68,6 +68,13 @@ def test_whatever_is_made_is_accepted(seeds):
             assert check(as_released(ensemble)) == ""
 
 
+def test_a_vote_of_near_ties_in_half_precision_is_accepted():
+    posterior = np.array([0.5, 0.4985], np.float16)
+    found = tt.certify_vote([[0, 1]] * 40, range(20), [0] * 20, posterior=posterior)
+    assert (found.labeled_errors, found.gibbs.risk < 0.5) == (20, True)
+    assert "taken on trust" in check(found.to_dict())
+
+
 def as_released(saved):
     def first_fields(kind, record):
         names = [f.name for f in dataclasses.fields(kind)]
@@ -122,6 +129,9 @@ CROSSED = {"gibbs.m": [[250]] * 3000, "gibbs.N": [[500] * 3000]}
         ("vote", {"price_sums": [[0, 0], [1, 2], [250, 240]]}, "no sums of sorted prices"),
         ("vote", {"price_sums": [[0, 0], [1, 1], [250, 9]]}, "no sums of sorted prices"),
         ("vote", {"method": "out-of-bag"}, "trained should be 250"),
+        ("vote", {"voter_count": 1}, "too large for a voter_count of 1"),
+        ("vote", {"labeled_errors": 60, "bound": 1}, "too small for the vote's"),
+        ("out-of-bag", {"subject": "vote"}, "subject should be"),
         ("out-of-bag", {"gibbs.N": 500}, "gibbs.N should be 330"),
     ],
     ids=lambda value: str(value)[:30],
