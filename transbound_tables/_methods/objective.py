@@ -16,6 +16,7 @@ from .method import Method
 from .problem import Chunk, Problem
 
 _LARGEST_KL = 1e290  # keeps 1/t finite
+_LEAST_SINGLE = 2.0**-126  # narrowing to single precision may flush anything smaller to 0
 
 
 def objective(method: Method, problem: Problem) -> tuple[Floats, Floats, Floats]:
@@ -34,6 +35,8 @@ def objective(method: Method, problem: Problem) -> tuple[Floats, Floats, Floats]
         )
         with np.errstate(all="ignore"):
             found[:, trivial] += _excess(method, problem, x)
+    if problem.side == "upper":
+        found[0] = np.where(found[0] > 0, np.maximum(found[0], _LEAST_SINGLE), 0.0)
     return found[0, ...], found[1, ...], found[2, ...]
 
 

@@ -54,3 +54,7 @@ def test_bad_input_is_named():
         jax.jit(lambda risk: risk_bound(risk, kl=1, m=9, N=5))(0.2)
     with pytest.raises(Exception, match="risk must be between 0 and 1"):
         bound(jnp.array(1.5), 1).block_until_ready()
+
+
+def test_a_value_that_single_precision_would_flush_stays_above_the_bound():
+    assert float(risk_bound(1e-40, kl=jnp.float32(1), m=10, N=10)) >= 1e-40
