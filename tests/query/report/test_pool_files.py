@@ -6,6 +6,7 @@ import json
 import math
 import os
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -207,13 +208,40 @@ def test_a_label_that_is_never_predicted_is_an_error_with_a_note(certify, sample
         (["=A", "b"], "#NAME?", "a spreadsheet's error"),
         (["кот", "b"], "???", "looks garbled"),
         (["café", "b"], "cafÃ©", "looks garbled"),
-        (["a", "b"], "NA", "stands for none"),
+        *((["a", "b"], gap, "stands for none") for gap in ("NA", "-", "??", "NULL", "Not sure")),
+        (["a", "b"], "yes", "no label ('yes') is a class that the pool predicts ('a', 'b')"),
     ],
 )
 def test_spellings_that_could_be_miscounted_are_refused(run, classes, label, message):
     rows = [{"id": "x", "prediction": name, "label": ""} for name in classes]
     save("own.csv", changed(rows, 0, label=label))
     assert message in run("certify own.csv", status=1)[1]
+
+
+def test_a_class_may_be_spelled_like_a_gap(run):
+    save("own.csv", [{"prediction": name, "label": "-"} for name in "+--"])
+    assert json.loads(run("certify own.csv --json")[0])["errors"] == 1
+
+
+@pytest.mark.parametrize("start", [0, 20])
+def test_labels_that_slid_by_a_cell_get_a_note(certify, sample, start):
+    labels = [row["label"] for row in sample]
+    slid = {
+        "above": [*labels[: start + 1], *labels[start:-1]],
+        "below": [*labels[:start], *labels[start + 1 :], "cat"],
+    }
+    for way, column in slid.items():
+        err = certify(with_column(sample, "label", column))[1]
+        line = re.search(rf"line (\d+), row \d+: from about here on.* prediction {way} it", err)[1]
+        assert abs(int(line) - 2 - start) <= 4
+
+
+def test_labels_sorted_on_their_own_after_the_rows_get_a_note(certify, sample):
+    for key in ("row", "label", "prediction", "site"):
+        rows = sorted(sample, key=lambda row: row[key])
+        assert certify(rows)[1] == ""
+    err = certify(with_column(rows, "label", sorted(row["label"] for row in rows)))[1]
+    assert "about as often as shuffled ones would" in err
 
 
 def test_case_can_tell_classes_apart(run):
@@ -299,7 +327,16 @@ def test_a_row_that_does_not_belong_is_named(refusal, sample, cells, message):
 
 
 @pytest.mark.parametrize(
-    ("how", "at"), [("deleted", 0), ("deleted", M - 1), ("", 20), ("", M - 1), ("?", 0)]
+    ("how", "at"),
+    [
+        ("deleted", 0),
+        ("deleted", M - 1),
+        ("", 20),
+        ("", M - 1),
+        ("?", 0),
+        ("skip", 3),
+        ("\u2013", 3),
+    ],
 )
 def test_a_skipped_row_is_refused_or_counted_as_an_error(certify, refusal, sample, how, at):
     labels = sample[:at] + sample[at + 1 :] if how == "deleted" else changed(sample, at, label=how)

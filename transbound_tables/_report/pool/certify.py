@@ -14,6 +14,7 @@ from ..csv.rows import file_name
 from ..csv.text import CsvError
 from .classes import Labels
 from .labels import LabelsFile
+from .misplaced import misplaced_labels
 from .order import Returned, in_drawn_order, refuse_skipped, without_tail
 from .reading import STAMP, Column, Names, Pool, open_pool, require_column
 from .sources import OwnLabels, SampleLabels
@@ -50,6 +51,7 @@ def certify_files(
     pool, groups, labels, returned = _read(files, sample, stamp)
     if (returned.labels == SKIPPED).all():
         raise ValueError(f"{returned.name}: no row has a label")
+    labels.refuse_other_coding(returned.labels, returned.name)
 
     notes = [f"{file_name(files.pool)}: {note}" for note in pool.notes()]
     if sample is not None:
@@ -61,15 +63,14 @@ def certify_files(
     if request.anytime:
         listed, drawn = len(drawn.rows), without_tail(drawn)
         if tail := listed - len(drawn.rows):
-            notes.append(
-                f"left out the last {tail:,} row(s) drawn, which have no label yet; that is "
-                "sound unless labelling stopped because of what they hold"
-            )
+            notes.append(f"left out the last {tail:,} row(s) drawn, which have no label yet")
     if not skipped_as_errors:
         refuse_skipped(drawn, returned, request.anytime)
     if len(drawn.rows) == pool.N:
         notes.append("every row is labelled, so the result is about these rows alone")
     predictions = Coded(pool.predictions.codes(), labels.names)
+    if misplaced := misplaced_labels(returned, predictions.codes):
+        notes.append(misplaced)
     certificate = certify_coded(
         predictions, drawn.rows, drawn.labels, request, groups=groups, per_class=per_class
     )

@@ -6,10 +6,15 @@ import difflib
 import re
 from collections.abc import Iterator
 
+from ..._certify.classifier.counting import SKIPPED
+from ..._numerics.types import Array
 from ..csv.numbers import readings, refuse_rounded
 from .spelling import DATE, loosely, meaning, tidy
 
-_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "?"}
+_MISSING = re.compile(
+    r"#?n/?a|<na>|nan|null|[-\u2013\u2014_.]+|\?+|skip(ped)?|unsure|not sure|unclear|tbd|to ?do"
+    r"|unlabell?ed|don['\u2019]?t know"
+)
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}|Err:\d+")
 _OTHER_CODING = {"TRUE": "1", "FALSE": "0", "1": "TRUE", "0": "FALSE"}
 _MOST_NAMED = 5
@@ -61,7 +66,10 @@ class Labels:
 
     def is_missing(self, cell: str) -> bool:
         """Whether a cell that is not empty stands for no label."""
-        return tidy(cell).casefold() in _MISSING and self.find(cell) is None
+        name = tidy(cell).casefold()
+        if name.startswith("??") and not all(map(str.isascii, self.names[: self._predicted])):
+            return False  # rather a class that was garbled on saving
+        return bool(_MISSING.fullmatch(name)) and self.find(cell) is None
 
     def code(self, cell: str, *, guessed_encoding: bool) -> int:
         """A label that is never predicted gets a new code, unless it looks like a mangled one."""
@@ -77,6 +85,18 @@ class Labels:
         elif self.names[code] != name:
             self._respelled[name] = self.names[code]
         return code
+
+    def refuse_other_coding(self, codes: Array, file: str) -> None:
+        """As when people mark the predictions right or wrong, or give the classes numbers."""
+        if not ((codes != SKIPPED) & (codes < self._predicted)).any():
+            predicted, labels = (
+                _some([f"{name!r:.40}" for name in names])
+                for names in (self.names[: self._predicted], self.names[self._predicted :])
+            )
+            raise ValueError(
+                f"{file}: no label ({labels}) is a class that the pool predicts ({predicted}); "
+                "give each row's true class, spelled as in the pool"
+            )
 
     def notes(self) -> Iterator[str]:
         if self._respelled:
