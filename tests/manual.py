@@ -77,6 +77,7 @@ def check_page(text):
 
 
 def run_session(text, names):
+    text = re.sub(r"(?m)^\n(?=[^>\n])", "<BLANKLINE>\n", text)  # a page shows it as it is printed
     test = doctest.DocTestParser().get_doctest(text, names, "page", None, 0)
     report = io.StringIO()
     runner = doctest.DocTestRunner(verbose=False, optionflags=FLAGS)

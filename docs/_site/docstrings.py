@@ -21,6 +21,8 @@ class AsWritten(griffe.Extension):
 
 def restore(docstring):
     for section in docstring.parsed if docstring else ():
+        if section.title == "See Also":
+            section.value.contents = re.sub(r"(?m)^([\w.]+) :", r"- `\1`:", section.value.contents)
         if not isinstance(section, LISTS):
             continue
         entries = []

@@ -67,11 +67,11 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium, args=QUIET)
 
 
-@pytest.fixture(params=SCREENS)
-def tab(request, browser, address):
+@pytest.fixture
+def tab(browser, address):
     """Fails the test on a script's error, a missing file, or a request to another host."""
     faults = []
-    with browser.new_context(viewport=SCREENS[request.param]) as context:
+    with browser.new_context(reduced_motion="reduce") as context:
         context.set_default_timeout(60_000)
         context.on("request", lambda x: x.url.startswith(address) or faults.append(x.url))
         context.on("response", lambda x: x.status < 400 or faults.append(x.url))
@@ -88,9 +88,11 @@ def check_pages(tab, site, address):
     surveys = {}
     for name in names:
         tab.goto(address + name)
-        surveys[name] = survey = tab.evaluate(SURVEY)
-        assert survey["overflow"] <= 0, f"{name} scrolls sideways"
-        assert all(survey["pictures"]), name
+        for screen, size in SCREENS.items():
+            tab.set_viewport_size(size)
+            surveys[name] = survey = tab.evaluate(SURVEY)
+            assert survey["overflow"] <= 0, f"{name} scrolls sideways on a {screen}"
+            assert all(survey["pictures"]), (name, screen)
         assert all(survey["formulas"]), name
         assert survey["font"] or not survey["formulas"], name
         assert not re.findall(r".{0,30}(?:\$|\\[a-z(]|:::|\|---|\]\(\w).{0,30}", survey["text"]), (
@@ -128,8 +130,11 @@ def check_search(tab, address):
 
 
 def test_pages_formulas_pictures_links_and_search(tab, site, address):
+    """One test, so that parallel workers do not each build the site."""
     check_pages(tab, site, address)
-    check_search(tab, address)
+    for size in SCREENS.values():
+        tab.set_viewport_size(size)
+        check_search(tab, address)
     tab.goto(address + "reference/commands.html")
     shown = tab.locator("article.md-content__inner").inner_text()
     assert all(option in shown for option in ("--error-rate", "--slurm-cores", "--against"))
