@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 
 from .._numerics.arguments import check_choice
@@ -14,6 +15,7 @@ from .problem import OwnFunction, Problem, checked_problem
 _found: dict[str, Method] = {}
 
 
+@functools.cache
 def names() -> tuple[str, ...]:
     import pkgutil  # not at the top, to keep the first answer quick
 

@@ -29,7 +29,9 @@ def toy_method(tmp_path, monkeypatch):
     monkeypatch.setattr(catalog, "__path__", [*catalog.__path__, str(tmp_path)])
     monkeypatch.setattr(registry, "_found", {})
     monkeypatch.chdir(tmp_path)
+    registry.names.cache_clear()
     yield
+    registry.names.cache_clear()
     sys.modules.pop(f"{catalog.__name__}.hoeffding", None)
 
 

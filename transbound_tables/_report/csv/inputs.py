@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeAlias, cast
 
@@ -18,10 +18,10 @@ Value: TypeAlias = float | str | None
 
 REQUIRED = ("risk", "kl", "m", "N")
 NUMBERS = (*REQUIRED, "delta", "log_complexity", "draws")
-CHOICES: dict[str, Sequence[str]] = {
-    "divergence": registry.names(),
-    "side": CERTIFICATE_SIDES,
-    "on": arguments.PARTS,
+CHOICES: dict[str, Callable[[], Sequence[str]]] = {
+    "divergence": registry.names,
+    "side": lambda: CERTIFICATE_SIDES,
+    "on": lambda: arguments.PARTS,
 }
 INPUTS = (*NUMBERS, *CHOICES)
 _SYNONYMS = {"d*": "dstar", "unlabelled": "unlabeled"}
@@ -47,7 +47,7 @@ def word(cell: str) -> str:
 
 def check(name: str, value: float | str) -> Value:
     if name in CHOICES or isinstance(value, str):
-        arguments.check_choice(name, value, CHOICES[name])
+        arguments.check_choice(name, value, CHOICES[name]())
         return value
     if name in FRACTIONS and 1 < value <= 100:
         raise ValueError(
@@ -75,7 +75,7 @@ def _could_be_inputs(cells: Mapping[str, str], in_percent: Collection[str]) -> b
         if not cell:
             continue
         if name in CHOICES:
-            if word(cell) not in CHOICES[name]:
+            if word(cell) not in CHOICES[name]():
                 return False
             continue
         numbers[name] = []
