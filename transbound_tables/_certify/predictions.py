@@ -77,6 +77,9 @@ class Classes:
     def add(self, block: Array, first_row: int) -> list[object]:
         """Record the values of `block`, and return those that are new."""
         new = [value for value in self._candidates(block) if value not in self.codes]
+        if arrays := list(filter(_is_array_like, new)):
+            kind = type(arrays[0]).__name__
+            raise TypeError(f"{self.name} must hold plain classes; got a {kind}. Use .item()")
         if any(map(_is_missing, new)):
             missing = np.asarray(np.frompyfunc(_is_missing, 1, 1)(block), bool)
             row, *column = arguments.first_index(missing)
@@ -232,6 +235,11 @@ def as_array(name: str, value: object) -> Array:
             value if isinstance(value, list | tuple) else frame.astype(object), object
         )
     return array
+
+
+def _is_array_like(value: object) -> bool:
+    """Tensors can be hashed, but by identity, so that each would be a class of its own."""
+    return hasattr(value, "shape") and hasattr(value, "item") and not isinstance(value, np.generic)
 
 
 def _is_missing(value: object) -> bool:

@@ -181,3 +181,11 @@ def test_numpy_may_be_set_to_raise(certify, dtype):
         assert certify(**given) == expected
         with pytest.raises(ValueError, match="not scores"):
             certify(predictions=np.where(VOTES, np.inf, 0).astype(dtype))
+
+
+@pytest.mark.slow
+def test_tensors_as_classes_are_named():
+    torch = pytest.importorskip("torch")
+    labels = np.fromiter(torch.arange(2), object)
+    with pytest.raises(TypeError, match=r"labels must hold plain classes; got a Tensor\. Use"):
+        tt.certify_vote([[0], [1], [1]], [0, 1], labels)
