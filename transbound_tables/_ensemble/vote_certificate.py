@@ -23,8 +23,8 @@ _SUBJECTS = {"vote": "the weighted vote", "classifier": "the classifier"}
 _OUT_OF_BAG = (
     "the forest got them in random order, or in the pool's order with a seed drawn at random, and "
     "its seed was not chosen among several",
-    "no preprocessing or setting, the number of trees included, was fitted or chosen with them, "
-    "be it by the out-of-bag score or by this bound",
+    "no preprocessing or setting, such as how many trees to keep or which, was fitted or chosen "
+    "with them, be it by the out-of-bag score or by this bound",
 )
 
 
@@ -133,7 +133,9 @@ class VoteCertificate:
             f"It errs on {self.labeled_errors} of the {self.m} labelled examples{ties}, and on at "
             f"most {self.unlabeled_errors} of the {u} others.",
         ]
-        if self.refuted:
+        if not u:
+            lines.append("Every example is labelled, so this says nothing about new ones.")
+        elif self.refuted:
             lines.append(
                 "The bound is trivial, because the voters disagree more than the Gibbs bound "
                 "allows: that bound has failed, or a condition below does not hold."

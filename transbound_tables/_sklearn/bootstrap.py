@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
@@ -37,37 +39,52 @@ def check_forest(forest: BaseEstimator) -> None:
 
 
 def uniform_bags(forest: BaseEstimator, m: int) -> list[Array]:
-    """Each member's draws, as places among the m labelled rows."""
+    """Each voter's draws, as places among the m labelled rows. They are the members' if known."""
     bags: list[Array] = forest.estimators_samples_
     if not len(bags) == len(forest.estimators_) == forest.n_estimators:
         raise ValueError(
             f"forest has n_estimators={forest.n_estimators}, {len(forest.estimators_)} members and "
             f"{len(bags)} bootstraps, as after a warm start or pruning; fit it in one call"
         )
-    if isinstance(forest, BaggingClassifier):
-        again = _bagged_again(forest, m)
+    is_seeded = isinstance(forest.random_state, int | np.integer)
+    if not isinstance(forest, BaggingClassifier):
+        seeds = [tree.random_state for tree in forest.estimators_]
+        if is_seeded:
+            _refuse_chosen_trees(seeds, forest.random_state)
+        uniform = [np.random.RandomState(s).randint(0, m, len(bags[0]), np.int32) for s in seeds]
+        is_right = all(map(np.array_equal, bags, uniform))
+    elif is_seeded:
+        uniform = _bagged_again(forest, m, forest.random_state)
+        is_right = all(map(np.array_equal, bags, uniform))
     else:
-        streams = (np.random.RandomState(tree.random_state) for tree in forest.estimators_)
-        again = [stream.randint(0, m, len(bags[0]), np.int32) for stream in streams]
-    if not all(map(np.array_equal, bags, again)):
+        # Nothing public shows whether weights skewed these bags, so the voters get new ones.
+        digest = hashlib.sha256(np.array(bags, "<i8").tobytes()).digest()
+        uniform = _bagged_again(forest, m, int.from_bytes(digest[:4], "little"))
+        is_right = len(bags[0]) == len(uniform[0]) and max(map(np.max, bags)) < m
+    if not is_right:
         raise ValueError(
             f"the forest's bootstraps are not the uniform ones from {m} rows: it was fitted with "
             "sample_weight, or on another number of rows than labeled names"
         )
     if not forest.bootstrap and len(bags[0]) == m:
         raise ValueError(f"forest has no out-of-bag rows; fit it with bootstrap=True. {_INSTEAD}")
-    return bags
+    return uniform
 
 
-def _bagged_again(forest: BaseEstimator, m: int) -> list[Array]:
-    """The members' seeds are private, so let a clone draw from the same seed without weights."""
-    if not isinstance(forest.random_state, int | np.integer):
+def _refuse_chosen_trees(seeds: list[int], random_state: int) -> None:
+    """Trees kept for their scores have too few out-of-bag errors."""
+    drawn = np.random.RandomState(random_state).randint(2**31 - 1, size=len(seeds))
+    if sorted(seeds) != sorted(drawn.tolist()):
         raise ValueError(
-            "a BaggingClassifier must be fitted with an integer random_state, since nothing else "
-            f"shows that its bootstraps are uniform; got {forest.random_state!r}"
+            f"the forest's trees are not those that random_state={random_state} draws, as after "
+            f"pruning, merging or changing the seed; fit it in one call. {_INSTEAD}"
         )
+
+
+def _bagged_again(forest: BaseEstimator, m: int, seed: int) -> list[Array]:
+    """The members' seeds are private, so let a clone draw without weights."""
     blank = clone(forest).set_params(
-        estimator=DummyClassifier(), oob_score=False, n_jobs=None, verbose=0
+        estimator=DummyClassifier(), random_state=seed, oob_score=False, n_jobs=None, verbose=0
     )
     inputs = np.broadcast_to(np.int8(0), (m, forest.n_features_in_))
     bags: list[Array] = blank.fit(inputs, np.zeros(m, int)).estimators_samples_

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,7 +22,13 @@ from .._numerics.types import Array, Floats, Part
 from .bootstrap import check_forest, cut_out_of_bag, uniform_bags
 from .voters import voters_of
 
-_BLOCK_CELLS = 2**20  # rows times stored features, or times classes
+_BLOCK_CELLS = 2**20  # rows times stored features
+_LEAST_WIDTH = 128  # leaves room for many classes, whose number depends on the sample
+_ALL_LABELED = (
+    "Every row of X is labelled, so the certificate only counts the errors on the {N:,} training "
+    "rows. It says NOTHING about new examples. To certify those, add them to X, and label a "
+    "uniform random sample of the whole."
+)
 
 
 def certify_forest(
@@ -38,8 +45,8 @@ def certify_forest(
 
     The labelled rows must be a uniform random sample of `X`. They must have been given to `fit` in
     random order, as `draw_sample` gives them, or else in the order of `X` with a seed drawn at
-    random. **No setting, seed or preprocessing may be chosen with them**, by `oob_score_` or by
-    this bound. Nothing here can check these conditions.
+    random. **No setting, seed, tree or preprocessing may be chosen with them**, by `oob_score_` or
+    by this bound. Nothing here can check these conditions.
 
     Each member is fitted again on its own bootstrap rows, which takes about the time and the memory
     of the forest. The pool is read in blocks.
@@ -48,7 +55,7 @@ def certify_forest(
     ----------
     forest : RandomForestClassifier, ExtraTreesClassifier or BaggingClassifier
         Fitted on ``X[labeled]`` and `labels`, with a bootstrap, no `sample_weight`, and no
-        `class_weight` but "balanced_subsample". Bagging needs an integer `random_state`.
+        `class_weight` but "balanced_subsample".
     X : array_like, data frame or sparse matrix of shape (N, features)
         All N examples.
     labeled : array_like
@@ -93,9 +100,11 @@ def certify_forest(
     bags = uniform_bags(forest, m)
     voters = voters_of(forest, bags, _as_fitted(forest, _safe_indexing(X, rows)), truth)
     kept = cut_out_of_bag(bags, m)
+    if m == N:
+        warnings.warn(_ALL_LABELED.format(N=N), UserWarning, stacklevel=2)
 
     width = getattr(X, "nnz", N * forest.n_features_in_) // N
-    step = _BLOCK_CELLS // max(width, len(forest.classes_), 32) + 1
+    step = _BLOCK_CELLS // max(width, _LEAST_WIDTH) + 1
     places = np.full(N, -1)
     places[rows] = np.arange(m)
     out_of_bag_errors = labeled_errors = 0

@@ -69,5 +69,6 @@ def _is_mangled_mark(value: object, given: Array) -> bool:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str):
-        return value.strip().casefold() in _LIKE_MARKS
+        is_cut_short = value == "-" and given.dtype in (np.dtype("U1"), np.dtype("S1"))
+        return is_cut_short or value.strip().casefold() in _LIKE_MARKS
     return given.dtype.kind == "u" and value == np.iinfo(given.dtype).max

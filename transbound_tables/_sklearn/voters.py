@@ -32,16 +32,18 @@ def voters_of(forest: BaseEstimator, bags: list[Array], X: Array, y: Array) -> l
     """`X` has the labelled rows, dense or sparse, and `y` their columns in `forest.classes_`."""
     features = getattr(forest, "estimators_features_", [None] * len(bags))
     balanced = getattr(forest, "class_weight", None) == "balanced_subsample"
+    parts = zip(forest.estimators_, forest.estimators_samples_, bags, features, strict=True)
     voters: list[Voter] = Parallel(n_jobs=forest.n_jobs, prefer="threads")(
-        delayed(_voter)(member, bag, used, X, y, balanced)
-        for member, bag, used in zip(forest.estimators_, bags, features, strict=True)
+        delayed(_voter)(*part, X, y, balanced) for part in parts
     )
     return voters
 
 
 def _voter(
-    member: BaseEstimator, bag: Array, features: Array | None, X: Array, y: Array, balanced: bool
-) -> Voter:
+    member: BaseEstimator, own_bag: Array, bag: Array, features: Array | None, X: Array, y: Array,
+    balanced: bool,
+) -> Voter:  # fmt: skip
+    """The voter is fitted on `bag`. The member's `own_bag` serves only to find a user's mistake."""
     X = _narrowed(X, features)
     inside, places = np.unique(np.sort(bag), return_inverse=True)
     # Copies of weight 0 keep the number of rows, to which settings such as min_samples_leaf refer.
@@ -53,7 +55,9 @@ def _voter(
     every = np.arange(y.max() + 1)
     if not (
         _agree(member, every, model, classes, X)
-        or _agree(member, every, _fitted(member, bag, X, y, balanced), every, X)
+        or _agree(member, every, _fitted(member, own_bag, X, y, balanced), every, X)
+        # With metadata routing, bagging gives no weights to a member that does not request them.
+        or _agree(member, every, clone(member).fit(X[own_bag], y[own_bag]), every, X)
     ):
         raise ValueError(
             "the forest was not fitted on X[labeled] and labels alone: fitting a member again "

@@ -12,6 +12,7 @@ import pytest
 pytest.importorskip("sklearn")
 
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -24,7 +25,7 @@ import transbound_tables as tt
 from transbound_tables._cli.program import main
 from transbound_tables._sklearn import forest as module
 from transbound_tables._sklearn.bootstrap import cut_out_of_bag
-from transbound_tables._sklearn.voters import voters_of
+from transbound_tables._sklearn.voters import Voter, voters_of
 from transbound_tables.sklearn import certify_forest
 
 
@@ -132,6 +133,40 @@ def test_a_bootstrap_that_weights_skew_is_refused(name):
         certify_forest(forest, X, rows, y[rows])
 
 
+def test_bagging_without_a_seed_gets_bags_that_hidden_weights_cannot_skew():
+    """The members' bags would hold the noisy rows, and leave only easy ones out."""
+    X, y, rows = pool(1200, 600, noise=0, classes=2)
+    noisy = X[:, 1] < 0.2
+    y[noisy] = np.random.RandomState(1).randint(2, size=noisy.sum())
+    forest = BaggingClassifier(n_estimators=3, random_state=np.random.RandomState(0))
+    weights = np.where(noisy[rows], 1.6, 0.2)
+    forest.set_params(max_samples=600).fit(X[rows], y[rows], sample_weight=weights)
+    if noisy[rows][forest.estimators_samples_[0]].mean() < 0.5:
+        pytest.skip("this scikit-learn does not draw bags by weight")
+    found = certify_forest(forest, X, rows, y[rows], on="unlabeled")
+    assert 0.08 < np.delete(forest.predict(X) != y, rows).mean() <= found.bound < 0.3
+    assert found.gibbs.risk > 0.08
+    assert certify_forest(forest, X, rows, y[rows], on="unlabeled") == found
+
+
+def test_metadata_routing_changes_no_voter():
+    X, y, rows = pool()
+    expected = certified(forest := BaggingClassifier(SVC(), 2, random_state=0), X, y, rows)
+    with config_context(enable_metadata_routing=True):
+        assert certified(forest, X, y, rows).gibbs == expected.gibbs
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_the_blocks_do_not_depend_on_the_classes_in_the_sample(monkeypatch):
+    X, y, rows = pool()
+    sizes, votes = [], Voter.votes
+    monkeypatch.setattr(module, "_BLOCK_CELLS", 128 * 399)
+    monkeypatch.setattr(Voter, "votes", lambda self, X: sizes.append(len(X)) or votes(self, X))
+    for labels in (y, np.arange(600)):
+        certified(forest_of(1), X, labels, rows)
+    assert sizes == [400, 200] * 2
+
+
 def test_the_cut_is_blind_to_the_order_of_the_rows():
     """Over all pairs of bootstraps: given a bag and a size, every kept set is equally likely.
 
@@ -232,7 +267,9 @@ def test_without_out_of_bag_or_unlabelled_rows():
     X, y, rows = pool(20, 1)
     alone = certified(forest_of(), X, y, rows, on="unlabeled")
     assert (alone.bound, alone.trivial, alone.gibbs) == (1, True, None)
-    whole = certified(forest := forest_of(max_depth=1), X, y, np.arange(20))
+    with pytest.warns(UserWarning, match="NOTHING about new examples"):
+        whole = certified(forest := forest_of(max_depth=1), X, y, np.arange(20))
+    assert "nothing about new ones" in str(whole)
     assert whole.bound == pytest.approx(1 - forest.score(X, y))
 
 
@@ -250,7 +287,7 @@ def test_every_form_of_input_gives_one_answer(form, monkeypatch):
         rows = np.isin(np.arange(600), rows)
     elif form != "blocks":
         X = X.tolist() if form == "list" else sparse.coo_matrix(X)
-    monkeypatch.setattr(module, "_BLOCK_CELLS", 32 * 250)
+    monkeypatch.setattr(module, "_BLOCK_CELLS", 128 * 250)
     assert certify_forest(forest, X, rows, labels) == expected
 
 

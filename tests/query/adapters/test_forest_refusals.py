@@ -46,7 +46,7 @@ def fitted(model):
         (bagging(bootstrap=False), ValueError, "bootstrap=True"),
         (forest(class_weight="balanced"), ValueError, "class_weight must"),
         (forest(class_weight={0: 1, 1: 5}), ValueError, "class_weight must"),
-        (bagging(random_state=None), ValueError, "integer random_state"),
+        (bagging(bootstrap=False, random_state=None), ValueError, "bootstrap=True"),
     ],
 )
 def test_models(model, error, words):
@@ -61,7 +61,10 @@ def test_a_member_fitted_elsewhere():
         certify_forest(fitted(model), X, ROWS, Y[ROWS])
 
 
-@pytest.mark.parametrize("model", [forest(), bagging(), bagging(KNeighborsClassifier())])
+UNSEEDED = bagging(random_state=np.random.RandomState(0))
+
+
+@pytest.mark.parametrize("model", [forest(), bagging(), bagging(KNeighborsClassifier()), UNSEEDED])
 @pytest.mark.parametrize(
     ("inputs", "rows", "labels", "words"),
     [
@@ -107,6 +110,16 @@ def test_pruned_unfitted_and_two_outputs():
         certify_forest(forest(), X, ROWS, Y[ROWS])
     with pytest.raises(ValueError, match="one output"):
         certify_forest(forest().fit(X[ROWS], np.c_[Y, Y][ROWS]), X, ROWS, Y[ROWS])
+
+
+def test_trees_chosen_among_more():
+    whole = fitted(forest(n_estimators=5))
+    expected = certify_forest(whole, X, ROWS, Y[ROWS])
+    whole.estimators_.reverse()
+    assert certify_forest(whole, X, ROWS, Y[ROWS]).bound == expected.bound
+    whole.estimators_, whole.n_estimators = whole.estimators_[:2], 2
+    with pytest.raises(ValueError, match="not those that random_state=0 draws"):
+        certify_forest(whole, X, ROWS, Y[ROWS])
 
 
 def test_the_example(tmp_path, monkeypatch, capsys):

@@ -141,6 +141,7 @@ def test_every_coding_of_the_classes_gives_one_bound(y):
     [
         (WORDS.astype(str), "holds '-1'"),
         (WORDS.astype(bytes), "holds b'-1'"),
+        (WORDS.astype("U1"), "holds '-'"),
         (np.where(KNOWN, WORDS, ""), "holds ''"),
         (Y.astype(np.uint8), "holds 255"),
         (np.where(KNOWN, TRUTH, np.nan), "missing value.*number -1"),
