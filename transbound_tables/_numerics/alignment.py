@@ -25,13 +25,18 @@ class Axis(NamedTuple):
 
     dimension: Hashable | None = None
     labels: Index | None = None
+    coordinates: Mapping[Hashable, Index] | None = None  # xarray's, also those that are no index
 
 
 def axes_of(value: object) -> list[Axis]:
     """The axes of a pandas or xarray object, in order. Anything else has none."""
     if isinstance(dims := getattr(value, "dims", None), tuple):
         indexes: Mapping[Hashable, Index] = getattr(value, "indexes", {})
-        return [Axis(dimension, indexes.get(dimension)) for dimension in dims]
+        coordinates = getattr(value, "coords", {}).items()
+        along = [{k: c.to_index() for k, c in coordinates if c.dims == (d,)} for d in dims]
+        return [
+            Axis(d, indexes.get(d), named or None) for d, named in zip(dims, along, strict=True)
+        ]
     axes: Sequence[Index] = getattr(value, "axes", ()) if hasattr(value, "iloc") else ()
     return [Axis(None, index) for index in axes]
 
@@ -69,9 +74,17 @@ def refuse_different(name: str, axis: Axis, other_name: str, other: Axis) -> Non
             f"{axis.dimension!r} with {other.dimension!r}. Align them first, with "
             "xarray.broadcast or .transpose, or pass .values to pair them by position"
         )
-    if axis.labels is None or other.labels is None or axis.labels.equals(other.labels):
+    _refuse_other_labels(name, axis.labels, other_name, other.labels)
+    for key, labels in (axis.coordinates or {}).items():
+        _refuse_other_labels(name, labels, other_name, (other.coordinates or {}).get(key))
+
+
+def _refuse_other_labels(
+    name: str, labels: Index | None, other_name: str, other: Index | None
+) -> None:
+    if labels is None or other is None or labels.equals(other):
         return
-    ours, theirs = axis.labels.tolist(), other.labels.tolist()
+    ours, theirs = labels.tolist(), other.tolist()
     pairs = enumerate(zip(ours, theirs, strict=False))
     differing = next((i for i, (a, b) in pairs if not _same(a, b)), None)
     if differing is None and len(ours) == len(theirs):

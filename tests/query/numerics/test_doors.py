@@ -60,6 +60,10 @@ def test_a_mask_inside_a_list_is_seen(function):
         (xr.DataArray(np.eye(2), dims=("a", "b")), xr.DataArray([0, 40], dims="a")),
         (xr.DataArray([0.2, 0.05], [("a", [1, 2])]), xr.DataArray([0, 40], [("a", [2, 1])])),
         (xr.DataArray([0.2, 0.05], [("a", [1, 2])]), pd.Series([0, 40], [2, 1])),
+        (
+            xr.DataArray([0.2, 0.05], {"name": ("run", ["a", "b"])}, "run"),
+            xr.DataArray([0, 40], {"name": ("run", ["b", "a"])}, "run"),
+        ),
         (pd.DataFrame(np.eye(2), ["a", "b"], ["x", "y"]), pd.Series([0, 40], ["a", "b"])),
         (pd.DataFrame(np.eye(2), ["a", "b"]), pd.DataFrame(np.eye(2), ["b", "a"])),
         (pd.DataFrame({"risk": [0.2, 0.05]}), pd.DataFrame({"kl": [40, 0]}, [1, 0])),
