@@ -40,7 +40,7 @@ def test_each_pad_is_there(monkeypatch, rate, m):
     points = [(0.0, 1e-30), (5e-13, 0.0), (1e-9, 1e-3), (0.1, 0.0), (0.45, 0.0), (0.9, 0.01)]
     for q, y in [*points, (0.1, 0.9), (0.3, 0.7)]:
         case = moments.Case(q, 1 - q, float(1 - Fraction(q) - Fraction(1 - q)), 0.0, m, N)
-        found = moments.evaluate(SCALAR, y, case, rungs, 0, safe=True).excess
+        found = moments.evaluate(SCALAR, y, case, rungs, safe=True).excess
         true, pad = true_exponent_and_pad(mpf(rate), mpf(q), mpf(y), m, N)
         assert found <= true - 0.8 * pad, (q, y)
 
@@ -56,7 +56,7 @@ def test_the_case_keeps_the_exact_room_and_rounds_the_budget_up(side):
 
 
 @pytest.mark.parametrize("risk", [0.2, [0.2, 0.7]])
-@pytest.mark.parametrize("checked_steps", [0, 12])
+@pytest.mark.parametrize("checked_steps", [0, 14])
 def test_only_a_safe_evaluation_decides(monkeypatch, risk, checked_steps):
     def never_surely_over(*given, safe):
         value = moments.evaluate(*given, safe=safe)
@@ -80,7 +80,7 @@ def test_the_tangent_stays_below_F(m, N, spoiled):
         rungs = rungs._replace(**{name: tilts._replace(numerator=tilts.numerator / spoiled)})
     for q, y in [(0.0, 1.01 / (N - m)), (0.25, 0.125), (0.75, 0.125)]:
         case = moments.Case(q, 1 - q, 0.0, 0.0, m, N)
-        value = moments.evaluate(SCALAR, y, case, rungs, 1, safe=True)
+        value = moments.evaluate(SCALAR, y, case, rungs, safe=True)
         assert 0 < value.tangent_range <= min(y, (N * q + (N - m) * y - 1) / (N - m)) / 63.9
         for step in (mpf(value.tangent_range), -mpf(value.tangent_range)):
             true = oracle.F(m * mpf(q), N * mpf(q) + (N - m) * (y + step), m, N)
@@ -100,7 +100,7 @@ def test_the_tangent_has_the_slope_of_the_tilt_that_was_used(monkeypatch, q):
         linear, product = tilts.linear + 1 - p * tilts.E, 0 * tilts.product
         fixed[name] = tilts._replace(linear=linear, product=product)
     case = moments.Case(q, 1 - q, 0.0, 0.0, 30, 100)
-    slope = moments.evaluate(SCALAR, 0.1, case, rungs._replace(**fixed), 1, safe=True).slope
+    slope = moments.evaluate(SCALAR, 0.1, case, rungs._replace(**fixed), safe=True).slope
     tilts, sign = (fixed["tilts"], 1) if q < 0.5 else (fixed["flipped"], -1)
     t = mpmath.log1p(tilts.numerator[0] / (2 * (tilts.linear[0] + p * tilts.E[0])))
 

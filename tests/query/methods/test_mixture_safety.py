@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import numpy as np
 import pytest
 from mpmath import mpf
@@ -62,6 +63,38 @@ def test_the_bound_is_within_1e_9_of_the_root(seed, count):
         assert not oracle.is_valid(inside, **given), given
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"risk": 0.012403833381508744, "kl": 127.77776935725315, "m": 38812532, "N": 38812573},
+        {"risk": 2.2352472583552548e-05, "kl": 7.3416362301079445, "m": 43021900, "N": 43021904},
+    ],
+)
+def test_the_bound_is_close_where_the_first_guess_sees_no_curvature(given):
+    given = given | {"on": "unlabeled"}
+    bound = mixture(**given)
+    assert oracle.is_valid(bound, **given)
+    assert not oracle.is_valid(bound - 1e-9, **given)
+
+
+def test_the_bound_is_close_where_another_rung_takes_the_lead():
+    """With a large budget F has corners, and a tangent from before one ends far past the root."""
+    m, N, risk = 10**10, 10**11, 0.2
+    (first, w), (second, v) = oracle.rungs(m, N)[11:13]
+
+    def lead(K):
+        difference = oracle.psi(K, first, m, N) - oracle.psi(K, second, m, N)
+        return difference - (first - second) * m * risk + mpmath.log(w / v)
+
+    with oracle.precise:
+        corner = mpmath.findroot(lead, (N * risk, N * 0.99), solver="anderson")
+        past = corner + N * mpf(1e-7)
+        kl = float(oracle.F(m * mpf(risk), past, m, N) - mpmath.log(20))
+    problem = Problem(risk, kl, m, N, 0.05)
+    root, start = (float((K - N * risk) / (N - m)) for K in (past, 2 * corner - past))
+    assert 0 < solve._finish(SCALAR, 14, start, *_prepare(SCALAR, problem, problem)) - root < 1e-9
+
+
 @pytest.mark.parametrize(("seed", "count"), SAMPLES)
 @oracle.precise
 def test_the_computed_F_is_never_above_the_true_one(seed, count):
@@ -74,7 +107,7 @@ def test_the_computed_F_is_never_above_the_true_one(seed, count):
         with np.errstate(all="ignore"):
             root = min(solve.gap(SCALAR, case, rungs), case.ahead)
             y = [root, case.ahead, case.ahead * 10 ** rng.uniform(-12, 0)][rng.integers(3)]
-            found = moments.evaluate(SCALAR, y, case._replace(budget=0.0), rungs, 0, safe=True)
+            found = moments.evaluate(SCALAR, y, case._replace(budget=0.0), rungs, safe=True)
         m, N = problem.m, problem.N
         true = oracle.F(m * q, N * q + (N - m) * mpf(y), m, N, problem.expect, problem.side)
         assert found.excess <= true, (given, y)
@@ -93,7 +126,7 @@ def test_arrays_and_scalars_agree_bit_for_bit():
             assert together[:1] == mixture(**{k: v[:1] for k, v in columns.items()}, **options)
 
 
-@pytest.mark.parametrize("checked_steps", [0, 1, 12])
+@pytest.mark.parametrize("checked_steps", [0, 1, 14])
 def test_bad_proposals_cost_only_time(monkeypatch, checked_steps):
     rows = list(problems(3, 12))
     expected = [mixture(**given) for given in rows]

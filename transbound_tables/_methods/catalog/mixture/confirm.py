@@ -31,11 +31,11 @@ def is_outside(problem: Problem, claim: float) -> bool:
     )
     with decimal.localcontext(context):
         seen, errors = (Decimal(x.numerator) / x.denominator for x in (X, K))
-        mixture = Decimal(0)
-        for rate, weight in zip((Decimal(float(x)) for x in rates), weights, strict=True):
-            mixture += Decimal(weight) * (_psi(errors, rate, m, N) - rate * seen).exp()
         budget = Decimal(max(float(problem.kl), 0.0)) - Decimal(float(problem.delta)).ln()
-        return mixture.ln() >= budget + _MARGIN
+        mixture = Decimal(0)  # over exp(budget), so that only a term far over budget can overflow
+        for rate, weight in zip((Decimal(float(x)) for x in rates), weights, strict=True):
+            mixture += Decimal(weight) * (_psi(errors, rate, m, N) - rate * seen - budget).exp()
+        return mixture.ln() >= _MARGIN
 
 
 def _psi(K: Decimal, rate: Decimal, m: int, N: int) -> Decimal:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 LARGEST_N = 10**12
 _LARGEST_BUDGET = 2.0**60  # F never gets there
-_CHUNK = 4096  # each temporary holds this many numbers for every rung
+_CHUNK = 3072  # each temporary holds this many numbers for every rung
 
 
 class Mixture(Method):
@@ -84,7 +84,7 @@ def _slopes(problem: Problem, x: Chunk) -> object:
     """By implicit differentiation of F(X, K) = budget."""
     case, rungs = _prepare(ARRAY, problem, x)
     y = solve.gap(ARRAY, case, rungs)
-    value = evaluate(ARRAY, np.minimum(y, case.ahead), case, rungs, 1, safe=False)
+    value = evaluate(ARRAY, np.minimum(y, case.ahead), case, rungs, safe=False, mean_rate=True)
     per_nat = np.where(y < case.ahead, 1 / ((case.N - case.m) * value.slope), 0.0)
     in_risk = case.m * np.maximum(value.mean_rate - value.slope, 0.0) * per_nat
     both = in_risk + 1j * (per_nat if problem.side == "upper" else -per_nat)

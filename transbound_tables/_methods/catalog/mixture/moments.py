@@ -21,7 +21,7 @@ _PAD = 2.0**-46
 _ABSOLUTE_PAD = 2.0**-44
 _FLOOR = np.array(-500.0)  # exp is many times slower where it underflows
 _TANGENT_RANGE = 1 / 64  # so short that the pads cover the slope's error too
-_ONE = np.array(1.0)
+_ONE, _PADDED_ONE = np.array(1.0), np.array(1 + _PAD)
 
 
 class Tilts(NamedTuple):
@@ -45,17 +45,19 @@ class Rungs(NamedTuple):
     offset: Floats  # log_weight - first
     tilts: Tilts
     flipped: Tilts  # for counting the examples that are no errors, where those are fewer
-    price: float  # what the weights usually cost, in nats: for the first guess only
+    guessed: bool  # then the last rung holds most of the weight
 
     def entries(self, which: Integers | None) -> Rungs:
         """Index the second axis, of the arrays that vary along it. None adds that axis."""
 
         def pick(x: Floats) -> Floats:
-            return x if x.shape[1:] == (1,) else x[:, which]
+            if which is None:
+                return x[:, None]
+            return x if x.shape[1] == 1 else x.take(which, axis=1)  # x[:, which] would transpose
 
         tilts, flipped = Tilts(*map(pick, self.tilts)), Tilts(*map(pick, self.flipped))
         rate, log_weight, first, offset = map(pick, self[:4])
-        return Rungs(rate, log_weight, first, offset, tilts, flipped, self.price)
+        return Rungs(rate, log_weight, first, offset, tilts, flipped, self.guessed)
 
 
 class Case(NamedTuple):
@@ -73,18 +75,19 @@ class Case(NamedTuple):
 
 
 class Value(NamedTuple):
-    """F less the budget, and its derivatives. Those that were not asked for are 0."""
+    """F less the budget, and its derivatives."""
 
     excess: Real
-    slope: Real = 0.0  # in K
-    curvature: Real = 0.0
-    mean_rate: Real = 0.0  # minus the slope in X
-    tangent_range: Real = 0.0  # within this of y, F is surely above the line with that slope
+    slope: Real  # in K
+    curvature: Real
+    mean_rate: Real  # minus the slope in X, if it was asked for
+    tangent_range: Real  # within this of y, F is surely above the line with that slope
 
 
 def rungs_of(ops: Operations, m: Real, N: Real, guess: Guess | None, side: Side) -> Rungs:
     rate = np.array(ladder.rates(ops, m, N, guess, side))
-    log_weight = np.log(ladder.weights(guess is not None))
+    guessed = guess is not None
+    log_weight = np.log(ladder.weights(guessed))
     theta, mostly_labelled = ops.minimum(m, N - m) / N, 1.0 * (m > N - m)
 
     def tilted(tau: Floats) -> Tilts:
@@ -95,17 +98,16 @@ def rungs_of(ops: Operations, m: Real, N: Real, guess: Guess | None, side: Side)
     tau = (2 * mostly_labelled - 1) * rate
     tilts = tilted(tau)
     first = (np.log1p(theta * tilts.E) - tilts.mean) * (1 + _PAD) + _PAD * theta * rate
-    price = 1.7 if guess is None else 0.8
     log_weight = log_weight if ops is SCALAR else log_weight[:, None]
-    return Rungs(rate, log_weight, first, log_weight - first, tilts, tilted(-tau), price)
+    return Rungs(rate, log_weight, first, log_weight - first, tilts, tilted(-tau), guessed)
 
 
 def evaluate(
-    ops: Operations, y: Real, case: Case, rungs: Rungs, order: int, *, safe: bool
+    ops: Operations, y: Real, case: Case, rungs: Rungs, *, safe: bool, mean_rate: bool = False
 ) -> Value:
-    """Where the unlabelled risk is y above the labelled one, with `order` derivatives.
+    """Where the unlabelled risk is y above the labelled one.
 
-    With `safe` the excess is rounded down, and order 1 gives a tangent that stays below F.
+    With `safe` the excess is rounded down, and the slope gives a tangent that stays below F.
     Working in place keeps the arrays in the cache.
     """
     behind, ahead, ahead_rest, budget, m, N = case
@@ -114,15 +116,9 @@ def evaluate(
     small = ops.minimum(m, u)
     K = N * behind + u * y
     others = m * ahead + u * (ahead - y + ahead_rest) + 1  # N - (K - 1), without cancellation
-    flip = others < K - 1
-    if _every(flip):
-        tilts = flipped
-    elif ops is not SCALAR and np.any(flip):
-        parts = np.empty((len(Value._fields), np.size(flip)))
-        for which in (np.flatnonzero(flip), np.flatnonzero(np.logical_not(flip))):
-            subset = cast(Floats, y)[which], case.entries(which), rungs.entries(which)
-            parts[:, which] = np.broadcast_arrays(*evaluate(ops, *subset, order, safe=safe))
-        return Value(*parts)
+    flips = others < K - 1
+    flip = flips if isinstance(flips, bool) else 2 * np.count_nonzero(flips) > np.size(flips)
+    tilts = flipped if flip else tilts
     p = ops.minimum(ops.maximum(K - 1, 0.0), others) / N
     k, p = p * N, np.asarray(p)  # NumPy is quicker with a 0-d array than with a float
 
@@ -134,19 +130,21 @@ def evaluate(
     e += np.sqrt(root, root)
     np.divide(tilts.numerator, e, e)
     t, e_small = np.log1p(e), e + _ONE
-    if order == 2:
-        root *= e_small
+    root *= e_small
     e_small *= tilts.E
     e_small += e
 
-    G = _log_moment(N - small, p, e)
-    G += _log_moment(small, p, e_small)
-    spare = t + tilts.mean
+    moment, moment_small = p * e, p * e_small
+    G, spare = np.log1p(moment), np.log1p(moment_small)
+    G *= N - small
+    spare *= small
+    G += spare
+    np.add(t, tilts.mean, spare)
     spare *= k
     G -= spare
     reach = m * u / N * y
     if safe:
-        G *= 1 + _PAD
+        G *= _PADDED_ONE
         np.abs(np.add(t, e, spare), spare)
         spare *= _PAD * k
         G += spare
@@ -154,44 +152,39 @@ def evaluate(
 
     share = np.subtract(np.multiply(reach, rate, spare), G, G)
     share += offset if _every(K >= 1) else log_weight - ops.minimum(K, 1.0) * first
-    largest = max(share.tolist()) if ops is SCALAR else share.max(axis=0)
+    largest = share.item(share.argmax()) if ops is SCALAR else share.max(axis=0)
     share -= largest
     np.exp(np.maximum(share, _FLOOR, out=share), share)
     total = _total(share)
     excess = largest - budget + ops.log(total) - _ABSOLUTE_PAD
-    if not order:
-        return Value(excess)
 
     t += tilts.labelled  # now each rung's slope in K, or minus that where flipped
-    if order == 1 and safe:  # the envelope theorem holds only at the exact e, so add the rest
-        t -= _log_moment_slope((N - small) / N, p, e)
-        t -= _log_moment_slope(small / N, p, e_small)
-    slope = (1.0 - 2.0 * flip) * _total(np.multiply(share, t, spare)) / total
-    if order == 1 and safe:
-        return Value(excess, slope, 0.0, 0.0, _TANGENT_RANGE * ops.minimum(y, k / u))
-    if order == 1:
-        return Value(excess, slope, 0.0, _total(share * rate) / total)
+    np.divide(np.multiply(e, e_small, spare), root, root)  # -N times each rung's curvature
+    if safe:  # the envelope theorem holds only at the exact e, so add the rest
+        t -= _log_moment_slope((N - small) / N, moment, e)
+        t -= _log_moment_slope(small / N, moment_small, e_small)
+    slope = (-1.0 if flip else 1.0) * _total(np.multiply(share, t, spare)) / total
     spare *= t
-    e *= e_small
-    e /= root  # now -N times each rung's curvature
-    e *= share
-    return Value(excess, slope, (_total(spare) - (K > 1) / N * _total(e)) / total - slope * slope)
+    root *= share
+    curvature = (_total(spare) - (K > 1) / N * _total(root)) / total - slope * slope
+    in_X = _total(share * rate) / total if mean_rate else 0.0
+    tangent_range = _TANGENT_RANGE * ops.minimum(y, k / u) if safe else 0.0
+    value = Value(excess, slope, curvature, in_X, tangent_range)
+    if ops is not SCALAR and len(odd := np.flatnonzero(flips != flip)):
+        # Doing the minority again is quicker than copying every entry's rungs to part them.
+        subset = cast(Floats, y)[odd], case.entries(odd), rungs.entries(odd)
+        again = evaluate(ops, *subset, safe=safe, mean_rate=mean_rate)
+        for whole, part in zip(value, again, strict=True):
+            if isinstance(whole, np.ndarray):
+                whole[odd] = part
+    return value
 
 
-def _log_moment(count: Real, p: Real, e: Floats) -> Floats:
-    """count ln(1 + p e)."""
-    result = p * e
-    np.log1p(result, result)
-    result *= count
-    return result
-
-
-def _log_moment_slope(count: Real, p: Real, e: Floats) -> Floats:
-    """The slope of `_log_moment` in p. It overwrites e."""
-    moment = p * e
+def _log_moment_slope(share: Real, moment: Floats, e: Floats) -> Floats:
+    """The slope in p of share ln(1 + p e), from moment = p e. It overwrites both arrays."""
     moment += _ONE
     e /= moment
-    e *= count
+    e *= share
     return e
 
 
@@ -201,4 +194,4 @@ def _every(flags: bool | Flags) -> bool:
 
 def _total(terms: Floats) -> Real:
     """Rung by rung: the order of NumPy's own sum depends on the shape."""
-    return cast(Real, reduce(add, terms.tolist() if terms.ndim == 1 else terms))
+    return cast(Real, np.add.accumulate(terms).item(-1) if terms.ndim == 1 else reduce(add, terms))

@@ -11,8 +11,9 @@ from ...._numerics.inversion import ARRAY, SCALAR, Operations
 from ...._numerics.types import Flags, Floats, Real
 from .moments import Case, Rungs, Value, evaluate
 
-_TANGENTS = 2
-_CHECKED_STEPS = 12
+_USUAL_PRICE = 1.7  # what the weights cost, in nats
+_TINY = 2.0**-100
+_CHECKED_STEPS = 14
 _BISECTIONS = 100
 # A proposal lies this far past the root, so that the pads on F do not put it inside.
 _OVERSHOOT = 2.0**-35
@@ -20,48 +21,70 @@ _ABSOLUTE_OVERSHOOT = 2.0**-42  # times the nearer of the risk's two rooms
 _TANGENT_OVERSHOOT = 2.0**-48
 # How far outside the root a tangent may end.
 _TANGENT_ERROR, _ABSOLUTE_TANGENT_ERROR = 2.0**-28, 2.0**-33
+# Over more, another rung can take the lead, and the curvature at y says nothing of that.
+_TANGENT_NATS = 1 / 8
 
 
 def gap(ops: Operations, case: Case, rungs: Rungs) -> Real:
     """A y at which F is surely over budget, close to the least; or infinity, if none was found."""
-    y = _first_guess(ops, case, rungs.price)
-    rough = evaluate(ops, y, case, rungs, 2, safe=False)
-    y = _halley(ops, y, rough, case)
-    return _by_tangent(ops, _TANGENTS, y, rough.curvature / rough.slope, case, rungs)
+    y = _first_guess(ops, case, rungs)
+    y = _halley(ops, y, evaluate(ops, y, case, rungs, safe=False), case)
+    return _finish(ops, _CHECKED_STEPS, y, case, rungs)
 
 
-def _by_tangent(ops: Operations, tries: int, y: Real, bend: Real, case: Case, rungs: Rungs) -> Real:
-    """Most entries are so close that a tangent settles them. `bend` is F'' / F', from close by."""
-    value = evaluate(ops, y, case, rungs, 1, safe=True)
-    slope = value.slope * (case.N - case.m)
+def _finish(ops: Operations, steps: int, y: Real, case: Case, rungs: Rungs) -> Real:
+    """Try the tangent at y, then y itself, and go on with the entries that neither settles."""
+    if not steps:
+        return _bisect(ops, case, rungs)
+    value = evaluate(ops, y, case, rungs, safe=True)
+    end, by_tangent = _tangent(ops, y, value, case)
+    if by_tangent if ops is SCALAR else np.all(by_tangent):
+        return end
+    over = value.excess >= 0
+    close = value.excess <= 2 * _overshoot(ops, y, case) * value.slope * (case.N - case.m)
+    settled = by_tangent | (close & (over | (y == case.ahead)))
+    if ops is SCALAR:
+        if settled:
+            return y if over else math.inf
+        return _finish(ops, steps - 1, _halley(ops, y, value, case), case, rungs)
+    result = np.where(by_tangent, end, np.where(over, y, np.inf))
+    rest = np.flatnonzero(np.logical_not(settled))
+    if len(rest):
+        y = cast(Floats, _halley(ops, y, value, case))[rest]
+        result[rest] = _finish(ops, steps - 1, y, case.entries(rest), rungs.entries(rest))
+    return result
+
+
+def _tangent(ops: Operations, y: Real, value: Value, case: Case) -> tuple[Real, bool | Flags]:
+    """Where the tangent meets the budget, and whether that is both safe and close to the root."""
+    u = case.N - case.m
+    slope = value.slope * u
     end = y - value.excess / slope + y * _TANGENT_OVERSHOOT
     step = end - y
     over = (ops.maximum(step, -step) < value.tangent_range) & (value.excess + slope * step >= 0)
-    error = 0.5 * ops.maximum(bend, -bend) * (case.N - case.m) * step * step
+    error = 0.5 * value.curvature / value.slope * u * step * step
     close = error <= ops.minimum(_TANGENT_ERROR * y, _ABSOLUTE_TANGENT_ERROR)
-    settled = over & close & (end < case.ahead)
-    if settled if ops is SCALAR else np.all(settled):
-        return end
-    y = _halley(ops, y, Value(value.excess, value.slope, bend * value.slope), case)
-    again = _by_tangent, tries - 1, bend
-    go_on, steps, known = again if tries > 1 else (_finish, _CHECKED_STEPS, value.slope)
-    if ops is SCALAR:
-        return go_on(ops, steps, y, known, case, rungs)
-    rest, ends = np.flatnonzero(np.logical_not(settled)), cast(Floats, end)
-    y, known = cast(Floats, y)[rest], cast(Floats, known)[rest]
-    ends[rest] = go_on(ops, steps, y, known, case.entries(rest), rungs.entries(rest))
-    return ends
+    near = ops.maximum(value.excess, -value.excess) < _TANGENT_NATS
+    return end, over & close & near & (end < case.ahead)
 
 
-def _first_guess(ops: Operations, case: Case, price: float) -> Real:
+def _first_guess(ops: Operations, case: Case, rungs: Rungs) -> Real:
     """The root of D*'s third-order form, which the best single rate would nearly reach."""
     behind, ahead, _, budget, m, N = case
     gamma = (N - m) / N
     skew = (1 + gamma) / 3
-    square = 0.5 * m * gamma / (budget + price) + skew * skew
+    square = 0.5 * m * gamma / (budget + _USUAL_PRICE) + skew * skew
     linear = 0.5 * skew * (ahead - behind)
     y = (linear + ops.sqrt(linear * linear + square * behind * ahead)) / square
-    return ops.minimum(ops.maximum(y, 0.0), ahead)
+    y = ops.minimum(ops.maximum(y, 0.0), ahead)
+    if not rungs.guessed:
+        return y
+    # A guess lowers the price, or raises it if its rate is far from the best one here.
+    rate = rungs.rate.item(-1) if ops is SCALAR else rungs.rate[-1]
+    miss = rate * (behind + y / 2) * (ahead - y / 2) / (y + _TINY) - 1
+    lost = budget * miss * miss
+    price = 0.1 + 5 * lost / (lost + 4)  # a fit
+    return ops.minimum(y * ops.sqrt((budget + price) / (budget + _USUAL_PRICE)), ahead)
 
 
 def _halley(ops: Operations, y: Real, value: Value, case: Case) -> Real:
@@ -77,29 +100,6 @@ def _overshoot(ops: Operations, y: Real, case: Case) -> Real:
     return _OVERSHOOT * y + _ABSOLUTE_OVERSHOOT * ops.minimum(case.behind, case.ahead)
 
 
-def _finish(ops: Operations, steps: int, y: Real, slope: Real, case: Case, rungs: Rungs) -> Real:
-    """Test y, and go on with the entries that it does not settle. `slope` is from close by."""
-    if not steps:
-        return _bisect(ops, case, rungs)
-    # Most entries end at the first test, which therefore does without derivatives.
-    first = steps == _CHECKED_STEPS
-    value = evaluate(ops, y, case, rungs, 0 if first else 2, safe=True)
-    if first:
-        value = Value(value.excess, slope)
-    over = value.excess >= 0
-    close = value.excess <= 2 * _overshoot(ops, y, case) * value.slope * (case.N - case.m)
-    settled = close & (over | (y == case.ahead))
-    if ops is SCALAR:
-        if settled:
-            return y if over else math.inf
-        return _finish(ops, steps - 1, _halley(ops, y, value, case), slope, case, rungs)
-    result, rest = np.where(over, y, np.inf), np.flatnonzero(np.logical_not(settled))
-    if len(rest):
-        y = cast(Floats, _halley(ops, y, value, case))[rest]
-        result[rest] = _finish(ops, steps - 1, y, slope, case.entries(rest), rungs.entries(rest))
-    return result
-
-
 def _bisect(ops: Operations, case: Case, rungs: Rungs) -> Real:
     """The slow way, which cannot fail."""
     from ...._numerics.bisection import bisect
@@ -108,7 +108,7 @@ def _bisect(ops: Operations, case: Case, rungs: Rungs) -> Real:
     ahead = np.atleast_1d(case.ahead)
 
     def surely_over(y: Floats, active: Flags) -> Flags:
-        value = evaluate(ARRAY, y, case, columns, 0, safe=True)
+        value = evaluate(ARRAY, y, case, columns, safe=True)
         return np.asarray(value.excess >= 0)[active]
 
     y = bisect(surely_over, 0 * ahead, ahead, steps=_BISECTIONS)[1]
