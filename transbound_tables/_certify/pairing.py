@@ -74,17 +74,23 @@ def refuse_misaligned_sample(
     numbers = Axis() if is_mask else next(iter(axes_of(labeled)), Axis())
     if _agree(numbers.labels, axis.labels):
         # Two columns of one table say themselves which label goes with which row.
-        axis = axis._replace(labels=None)
+        axis = axis._replace(labels=None, coordinates=None)
     others = {other.dimension for value in pool.values() for other in axes_of(value)[1:]}
     if numbers.dimension == axis.dimension and axis.dimension not in others:
         axis = axis._replace(dimension=None)
 
     indexed = False
-    for name, (dimension, index) in whole:
+    for name, (dimension, index, coordinates) in whole:
         taken = None
         if index is not None and len(index.tolist()) == N:
             taken, indexed = cast(_Selectable, index).take(rows), True
-        refuse_different(f"the labelled rows of {name}", Axis(dimension, taken), "labels", axis)
+        named = {
+            key: cast(_Selectable, along).take(rows)
+            for key, along in (coordinates or {}).items()
+            if len(along.tolist()) == N
+        }
+        ours = Axis(dimension, taken, named)
+        refuse_different(f"the labelled rows of {name}", ours, "labels", axis)
     if not indexed and axis.labels is not None:
         found, positions = axis.labels.tolist(), rows.tolist()
         if found != positions:
