@@ -243,6 +243,7 @@ def test_a_sound_table_passes(verify):
         assert greatest["slack"] == pytest.approx(value - truth, abs=4e-12)
 
 
+@pytest.mark.slow
 def test_the_published_table_passes_and_agrees_with_itself(verify):
     report = verify(published_path(), "--all-N", 60, "--samples", 300, "--against")
     assert report["passed"]

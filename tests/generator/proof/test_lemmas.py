@@ -95,6 +95,7 @@ def test_the_curvature_of_dstar():
 
 
 @pytest.mark.parametrize("neglect", [0.3, 1e-3, 1e-9])
+@pytest.mark.slow
 def test_the_falling_tail(neglect):
     for m, N, K in [(60, 200, 90), (100, 130, 50), (30, 900, 450), (199, 200, 7), (1, 9, 4)]:
         low, high, moment = _kl_sum.kl_sum(m, N, K, _kl_sum.alpha_row(m, N, K), neglect)
@@ -142,6 +143,7 @@ def test_the_large_K_bound():
 
 
 @pytest.mark.parametrize("fixed", [_kl.M_FIXED, _kl.U_FIXED], ids=["m fixed", "u fixed"])
+@pytest.mark.slow
 def test_the_row_curvatures(fixed):
     for size, N0, step in [(1, 12, 2), (3, 20, 6), (10, 24, 4), (12, 100, 20), (40, 90, 2)]:
         for K in range(1, min(N0 - size, 45)):
@@ -154,6 +156,7 @@ def test_the_row_curvatures(fixed):
         assert _kl.row_cost(N0 - size, (fixed, size, N0, step)) == math.inf
 
 
+@pytest.mark.slow
 def test_the_column_curvature():
     for m, N in [*SIZES, *((m, 150) for m in (1, 5, 20, 74, 140, 148))]:
         if m + 2 <= N:

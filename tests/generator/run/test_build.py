@@ -84,6 +84,7 @@ def test_a_running_scheduler_with_tls(out, tmp_path):
         assert process.poll() is None
 
 
+@pytest.mark.slow
 def test_a_client_of_ones_own_is_left_running_and_given_few_blocks_at_once(client, out):
     class Peak(distributed.SchedulerPlugin):
         tasks = 0

@@ -17,6 +17,7 @@ labels = st.text(min_size=1, max_size=30).filter(lambda text: text.strip() and t
 
 
 @given(name=labels, max_N=st.integers(1, 10**11), tolerance=st.floats(1e-6, 0.05))
+@pytest.mark.slow
 def test_the_embedded_text_gives_the_same_recipe(name, max_N, tolerance):
     recipe = Recipe(max_N, name=f'"\\{name}', tolerance=tolerance, points=[(3, 10**12)])
     assert Recipe.from_toml(recipe.to_toml()) == recipe

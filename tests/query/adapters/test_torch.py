@@ -65,6 +65,7 @@ def test_refuses_what_it_cannot_differentiate():
         bound(torch.tensor(1.5), kl)
 
 
+@pytest.mark.slow
 def test_training_recovers_from_a_huge_kl():
     weight = torch.tensor(750.0, requires_grad=True)
     optimiser = torch.optim.Adam([weight], lr=10)

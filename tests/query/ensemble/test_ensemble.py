@@ -129,6 +129,7 @@ def test_delta_is_shared_only_with_the_second_order_bound(options):
     assert alone.vote_bound == min(alone.twice_gibbs_bound, alone.c_bound)
 
 
+@pytest.mark.slow
 def test_over_every_split_the_whole_certificate_fails_at_most_delta_of_the_time():
     N, m, delta = 12, 5, 0.9
     predictions = np.zeros((N, 2), int)

@@ -130,6 +130,7 @@ def test_best_is_the_tighter_at_half_delta(side, risk, pick):
 
 @pytest.mark.parametrize("divergence", ["dstar", "kl", "best"])
 @pytest.mark.parametrize("delta", [0.05, 0.5, 0.95])
+@pytest.mark.slow
 def test_true_failure_probability_is_at_most_delta(divergence, delta):
     """One classifier that errs on K examples; both ends and both parts must hold together."""
     largest = 0

@@ -181,6 +181,7 @@ def test_faults_get_one_line_and_no_output(run, fault):
     assert message in err
 
 
+@pytest.mark.slow
 def test_the_shortcut_for_plain_columns_changes_nothing(run, monkeypatch):
     draw, accepted = random.Random(3), 0
     for _ in range(60):

@@ -72,6 +72,7 @@ def test_the_colours_are_ln_T():
         ("--N 2 --risk 1 --kl inf --out a.PDF", "a.PDF", b"%PDF"),
     ],
 )
+@pytest.mark.slow
 def test_formats_and_extreme_inputs(arguments, path, start):
     assert main(["plot", *arguments.split()]) == 0
     assert os.listdir() == [path]
@@ -79,6 +80,7 @@ def test_formats_and_extreme_inputs(arguments, path, start):
         assert file.read().startswith(start)
 
 
+@pytest.mark.slow
 def test_no_display_is_needed_whatever_the_backend():
     environment = {key: value for key, value in os.environ.items() if "DISPLAY" not in key}
     command = [sys.executable, "-m", "transbound_tables", "plot"]

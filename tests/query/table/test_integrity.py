@@ -67,6 +67,7 @@ def test_every_truncation_is_refused(path):
         assert_refused(path, "truncated")
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_is_refused_or_changes_nothing(path):
     expected, rng, refused = everything(tt.Table.open(path)), random.Random(0), 0
     # The first pages are nearly all of HDF5's own structure.
