@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from .._numerics import arguments
 from .._numerics.types import Floats, Part, Real, Side
@@ -98,8 +98,10 @@ def check_log_complexity(value: object) -> Real:
 
 
 def check_guess(expect: object) -> Guess:
-    pair = arguments.as_numbers("expect", expect)
-    if pair.shape != (2,):
+    pair: tuple[object, ...] | NDArray[np.generic]
+    if type(expect) is tuple and len(expect) == 2 and set(map(type, expect)) <= {float, int}:
+        pair = expect  # plain numbers need no array
+    elif (pair := arguments.as_numbers("expect", expect)).shape != (2,):
         raise ValueError(f"expect must be one pair (risk, kl); got {expect!r:.80}")
     risk = arguments.check_probability("the risk in expect", pair[0])
     kl = arguments.check_range("the kl in expect", pair[1], 0.0, 1e300, "finite and at least 0")
