@@ -13,7 +13,6 @@ import transbound_tables as tt
 from .timing import Result, at_most, duration, faster, times
 
 _MANY = 10_000
-_SCIPY_SAMPLE = 1000  # of the many bounds, so many are timed with SciPy, and scaled
 
 
 def by_bisection(errors: np.ndarray, m: np.ndarray, N: np.ndarray) -> np.ndarray:
@@ -55,6 +54,6 @@ def _many() -> Iterator[Result]:
     }
     for name, (m, N) in sizes.items():
         errors = rng.binomial(m, rng.uniform(0, 0.5, _MANY))
-        theirs = partial(by_bisection, *(v[:_SCIPY_SAMPLE] for v in (errors, m, N)))
-        ours, baseline = times(partial(tt.error_bound, errors, m=m, N=N), theirs, rounds=3)
-        yield faster(f"10,000 bounds, {name}", ours, baseline * _MANY / _SCIPY_SAMPLE, 30)
+        theirs = partial(by_bisection, errors, m, N)
+        ours, baseline = times(partial(tt.error_bound, errors, m=m, N=N), theirs, rounds=5)
+        yield faster(f"10,000 bounds, {name}", ours, baseline, 30)

@@ -29,13 +29,19 @@ def first_guess(a: Floats, b: Floats, u: Floats, threshold: Floats, anytime: boo
 
 
 def _cornish_fisher(z: Floats, skew: Floats, kurtosis: Floats) -> Floats:
-    """To third order, with the fifth cumulant that a beta law has."""
+    """To fourth order, with the fifth and sixth cumulants that a beta law has."""
     z2, skew2 = z * z, skew * skew
     second = kurtosis * (z * (z2 - 3) / 24) - skew2 * (z * (2 * z2 - 5) / 36)
     fifth = (z2 * (z2 - 6) + 3) / 20
     third = kurtosis * (fifth - (z2 * (z2 - 5) + 2) / 24)
     third = third + skew2 * ((z2 * (12 * z2 - 53) + 17) / 324 - fifth)
-    return z + second + skew * ((z2 - 1) / 6 + third)
+    he3, he5 = z * (z2 - 3), z * (z2 * (z2 - 10) + 15)  # Hermite's polynomials
+    sixth, mixed = he5 / 720, -(2 * he5 + 3 * he3) / 30
+    square = 20 / 3 * sixth - (3 * he5 + 6 * he3 + 2 * z) / 384
+    cross = 10 * sixth + mixed + (14 * he5 + 37 * he3 + 8 * z) / 288
+    quartic = -22.5 * sixth - mixed - (252 * he5 + 832 * he3 + 227 * z) / 7776
+    fourth = kurtosis * (kurtosis * square + skew2 * cross) + skew2 * skew2 * quartic
+    return z + second + fourth + skew * ((z2 - 1) / 6 + third)
 
 
 def normal_score(threshold: Floats, mean_over_spread: Floats, anytime: bool) -> Floats:

@@ -14,8 +14,8 @@ from ..._numerics.types import Floats, Real
 from .mass import EPSILON
 
 _WIDEST = 2048  # terms of one sum in a block; times a cell, still exact as a float
-_BLOCK = 65536  # terms of all sums in a block, which then stays in the processor's cache
-_ROWS = 4096
+_BLOCK = 32768  # terms of all sums in a block, which then stays in the processor's cache
+_ROWS = 2048
 _FEW = 4  # so few sums are quicker one by one
 _STEPS = np.arange(4.0 * _WIDEST)
 
@@ -30,9 +30,12 @@ def falling_sum(a: Floats, b: Floats, c: Floats, d: Floats) -> tuple[Floats, Rea
             found[:, i] = _one_sum(a[i], b[i], c[i], d[i])
     else:
         cells, scratch = np.array([a, b, c, d]), np.empty((2, _BLOCK))
+        # Sums of about one length go together, so that few terms are wasted.
+        length = np.sqrt(np.minimum(a, d)).clip(max=255).astype(np.uint8)
+        order = np.argsort(length, kind="stable")
         for start in range(0, len(a), _ROWS):
-            part = slice(start, start + _ROWS)
-            found[:, part] = _many_sums(cells[:, part], scratch)
+            part = order[start : start + _ROWS]
+            found[0, part], found[1, part] = _many_sums(cells.take(part, 1), scratch)
     return found[0], found[1]
 
 
