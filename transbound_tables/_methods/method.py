@@ -35,11 +35,16 @@ class Method:
 
     def check(self, problem: Problem) -> None:
         """Raise if this method cannot answer."""
-        if problem.log_complexity is None and problem.table is None and problem.expect is None:
-            return
-        for option in ("log_complexity", "table", "expect"):
-            if getattr(problem, option) is not None and option not in self.options:
-                raise ValueError(f"{option} cannot go with divergence={self.name!r}")
+        if problem.log_complexity is not None:
+            self._require("log_complexity")
+        if problem.table is not None:
+            self._require("table")
+        if problem.expect is not None:
+            self._require("expect")
+
+    def _require(self, option: str) -> None:
+        if option not in self.options:
+            raise ValueError(f"{option} cannot go with divergence={self.name!r}")
 
     def conditions(self, problem: Problem) -> tuple[str, ...]:
         """What the user must ensure, for a problem of scalars. Each follows "provided that"."""

@@ -35,7 +35,9 @@ class Mixture(Method):
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        arguments.check_range("N", problem.N, 1, LARGEST_N, "at most 1e12 for divergence='mixture'")
+        if type(problem.N) is not int or problem.N > LARGEST_N:
+            requirement = "at most 1e12 for divergence='mixture'"
+            arguments.check_range("N", problem.N, 1, LARGEST_N, requirement)
 
     def bound(self, problem: Problem) -> Real:
         if not problem.is_scalar():
