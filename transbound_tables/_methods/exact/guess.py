@@ -17,31 +17,31 @@ def first_guess(a: Floats, b: Floats, u: Floats, threshold: Floats, anytime: boo
     spread = np.sqrt(mean * b * (n + u) / (n * (n + 1)))
     skew = (n + 2 * u) * (b - a - 1) / (n * (n + 2) * spread)
     z = normal_score(threshold, (a + mean) / spread, anytime)
-    rough = skewed(z, skew)
     if anytime:
-        return mean + 0.5 + spread * rough
+        return mean + 0.5 + spread * skewed(z, skew)
     share, size = (a + 1) * b / (n * n), u * (n + u)
     kurtosis = (n + 1) / ((n + 2) * (n + 3) * size) * (
         (n * (n - 1) + 6 * size) / share + 3 * (n * n * (u - 2) + u * (u - 6) * n - 6 * u * u)
     ) - 3
     fine = _cornish_fisher(z, skew, kurtosis)
-    return mean + 0.5 + spread * choose(abs(z * skew) < 2, fine, rough)
+    if anywhere(lopsided := abs(z * skew) >= 2):
+        fine = choose(lopsided, skewed(z, skew), fine)
+    return mean + 0.5 + spread * fine
 
 
 def _cornish_fisher(z: Floats, skew: Floats, kurtosis: Floats) -> Floats:
     """To fourth order, with the fifth and sixth cumulants that a beta law has."""
-    z2, skew2 = z * z, skew * skew
-    second = kurtosis * (z * (z2 - 3) / 24) - skew2 * (z * (2 * z2 - 5) / 36)
-    fifth = (z2 * (z2 - 6) + 3) / 20
-    third = kurtosis * (fifth - (z2 * (z2 - 5) + 2) / 24)
-    third = third + skew2 * ((z2 * (12 * z2 - 53) + 17) / 324 - fifth)
-    he3, he5 = z * (z2 - 3), z * (z2 * (z2 - 10) + 15)  # Hermite's polynomials
-    sixth, mixed = he5 / 720, -(2 * he5 + 3 * he3) / 30
+    # The polynomials in z come first, since z is often one number for all entries.
+    z2 = z * z
+    he3, he5 = z * (z2 - 3), z * (z2 * (z2 - 10) + 15)  # Hermite's
+    fifth, sixth, mixed = (z2 * (z2 - 6) + 3) / 20, he5 / 720, -(2 * he5 + 3 * he3) / 30
     square = 20 / 3 * sixth - (3 * he5 + 6 * he3 + 2 * z) / 384
     cross = 10 * sixth + mixed + (14 * he5 + 37 * he3 + 8 * z) / 288
     quartic = -22.5 * sixth - mixed - (252 * he5 + 832 * he3 + 227 * z) / 7776
-    fourth = kurtosis * (kurtosis * square + skew2 * cross) + skew2 * skew2 * quartic
-    return z + second + fourth + skew * ((z2 - 1) / 6 + third)
+    cubic = (z2 * (12 * z2 - 53) + 17) / 324 - fifth
+    in_skew = (z2 - 1) / 6 + skew * (-z * (2 * z2 - 5) / 36 + skew * (cubic + skew * quartic))
+    in_kurtosis = he3 / 24 + skew * (fifth - (z2 * (z2 - 5) + 2) / 24 + skew * cross)
+    return z + skew * in_skew + kurtosis * (in_kurtosis + kurtosis * square)
 
 
 def normal_score(threshold: Floats, mean_over_spread: Floats, anytime: bool) -> Floats:

@@ -20,19 +20,21 @@ def most_unseen(a: Floats, b: Floats, u: Floats, delta: Floats, anytime: bool) -
     """The largest c <= u that is not ruled out, for 1-D arrays."""
     found = u.copy()
     rows = np.flatnonzero((b > 0) & (u > 0) & (delta > 0))
-    a, b, u, delta = a[rows], b[rows], u[rows], delta[rows]
+    if len(rows) < len(u):
+        a, b, u, delta = a[rows], b[rows], u[rows], delta[rows]
     threshold = -np.log(delta)
     kept, out, guess = np.zeros(len(rows)), u + 1, first_guess(a, b, u, threshold, anytime)
     for _ in range(_ROUNDS):
         if not len(rows):
             return found
-        kept, out, guess = _narrow(a, b, u, delta, threshold, kept, out, guess, anytime)
+        kept, out, c, judged = _narrow(a, b, u, delta, threshold, kept, out, guess, anytime)
         found[rows] = kept
         going = np.flatnonzero(out - kept > 1)
         rows = rows[going]
-        a, b, u, delta, threshold, kept, out, guess = (
-            v[going] for v in (a, b, u, delta, threshold, kept, out, guess)
+        a, b, u, delta, threshold, kept, out, c = (
+            v[going] for v in (a, b, u, delta, threshold, kept, out, c)
         )
+        guess = c - _step(a, b, c, u - c, Score(*(v[going] for v in judged)), threshold, anytime)
 
     def is_out(c: Floats, active: Flags) -> Flags:
         cells = a[active], b[active], c[active], (u - c)[active]
@@ -53,9 +55,10 @@ def most_unseen_of_one(a: Floats, b: Floats, u: Floats, delta: Floats, anytime: 
         threshold = -np.log(delta)
         kept, out, guess = 0 * u, u + 1, first_guess(a, b, u, threshold, anytime)
         for _ in range(_ROUNDS):
-            kept, out, guess = _narrow(a, b, u, delta, threshold, kept, out, guess, anytime)
+            kept, out, c, judged = _narrow(a, b, u, delta, threshold, kept, out, guess, anytime)
             if out - kept == 1:
                 return kept
+            guess = c - _step(a, b, c, u - c, judged, threshold, anytime)
     a, b, u, delta = (v.reshape(1) for v in (a, b, u, delta))
     return most_unseen(a, b, u, delta, anytime).reshape(())
 
@@ -70,7 +73,7 @@ def _narrow(
     out: Floats,
     guess: Floats,
     anytime: bool,
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats, Score]:
     """Judge one c between `kept` and `out`. A right guess closes the bracket at once."""
     c = choose(guess > kept, choose(guess < out - 1, np.ceil(guess), out - 1), kept + 1)
     cells = a, b, c, u - c
@@ -79,7 +82,7 @@ def _narrow(
     is_out = ruled_out(cells, delta, past, error, anytime)
     previous_kept = past - found.rise < -(error + found.rise_error)
     kept = choose(is_out, choose(previous_kept, c - 1, kept), c)
-    return kept, choose(is_out, c, out), c - _step(*cells, found, threshold, anytime)
+    return kept, choose(is_out, c, out), c, found
 
 
 def _step(

@@ -58,9 +58,10 @@ def _many_sums(cells: Floats, scratch: Floats) -> Floats:
     found = np.empty((2, cells.shape[1]))
     rows = np.arange(cells.shape[1])
     total, term = np.ones((2, len(rows)))
-    longest = min(_likely_length(*cells.max(axis=1)), _WIDEST)
+    largest = cells.max(axis=1)
+    longest = min(_likely_length(*largest), _WIDEST)
     # Small enough to tell neighbouring K apart, nearly always.
-    negligible = max(EPSILON, 2.0**-8 / cells.max(axis=1).sum())
+    negligible = max(EPSILON, 2.0**-8 / largest.sum())
     done = blocks = 0
     while len(rows):
         width = 1 << (min(_BLOCK // len(rows), longest).bit_length() - 1)
