@@ -197,9 +197,10 @@ def test_long_arrays_and_repeated_counts():
 
 
 @pytest.mark.parametrize("side", ["upper", "lower"])
-def test_rates_round_outward_by_less_than_a_float(side):
+@pytest.mark.parametrize("largest", [2**26, 2**29, 10**12])
+def test_rates_round_outward_by_less_than_a_float(side, largest):
     rng = random.Random(0)
-    totals = [*range(1, 300), *(rng.randrange(1, 10**12) for _ in range(1000)), 2**39]
+    totals = [*range(1, 300), *(rng.randrange(1, largest) for _ in range(1000)), 2**26, largest]
     pairs = [(k, n) for n in totals for k in (0, 1, rng.randrange(n), n // 2, n - 1, n)]
     sign = 1 if side == "upper" else -1
     for (k, n), found in zip(pairs, rate(*zip(*pairs, strict=True), side).tolist(), strict=True):

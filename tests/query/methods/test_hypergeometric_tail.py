@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hypergeometric_oracle as oracle
-from transbound_tables._methods.exact import mass, rejection, sums, tail, ties
+from transbound_tables._methods.exact import fraction, mass, rejection, tail, ties
 
 EPSILON = 2.0**-53
 
@@ -60,14 +60,26 @@ def test_a_deviance_is_within_its_count_of_roundings():
         assert abs(found - true) <= roundings * EPSILON * true
 
 
-def test_the_mass_is_within_its_allowance():
-    for table, value, error in zip(TABLES, *mass.log_mass(*CELLS), strict=True):
+def test_the_factors_of_the_mass_are_within_their_count_of_roundings():
+    sizes = [*range(70), 4094, 4095, 4096, 4097, 10**4, 10**12]
+    for n, together in zip(sizes, mass._h(np.array(sizes, float)), strict=True):
+        true = (mpmath.factorial(n) * mpmath.exp(n) / mpmath.mpf(n) ** n) ** 2 / (2 * mpmath.pi)
+        assert together == mass._h(np.float64(n))
+        assert abs(together - true) <= (36 if n < 4096 else 2) * EPSILON * true
+
+
+@pytest.mark.parametrize(("largest", "cancelled"), [(10**12, 0), (2**27, 68)])
+def test_the_mass_is_within_its_allowance(largest, cancelled):
+    empty_cells = [(0, 3, 5, 2**26), (0, 2**26, 2**26, 0), (3, 0, 0, 5), (1, 2**26 - 1, 2**26, 0)]
+    tables = [table for table in TABLES + empty_cells if sum(table) <= largest]
+    found = mass.log_mass(*np.array(tables, float).T)
+    for table, value, error in zip(tables, *found, strict=True):
         a, m, K, N = margins(*table)
         true = oracle.log_mass(a, m, K, N)
         signed = [(n, 1) for n in (*table, N)] + [(n, -1) for n in (m, N - m, K, N - K)]
         front = sum(s * (n * mpmath.log(n) - n - mpmath.loggamma(n + 1)) for n, s in signed if n)
-        proved = EPSILON * (180 + 12 * abs(front) + 640 * (front - true))
-        assert abs(value - true) <= proved <= error
+        roundings = 180 + 12 * abs(front) + 640 * (front - true) + cancelled * abs(a - m * K / N)
+        assert abs(value - true) <= EPSILON * roundings <= error
 
 
 def test_the_tail_is_within_its_allowance():
@@ -78,29 +90,68 @@ def test_the_tail_is_within_its_allowance():
         for found in (tail.Tail(*(v[i] for v in together)), tail.short_tail(*CELLS[:, i])):
             true = low if found.below else high
             assert true <= 2 / 3
-            first = oracle.log_mass(table[0] + (not found.below), *margins(*table)[1:])
             multiple = mpmath.log(true) - oracle.log_mass(*margins(*table))
-            proved = EPSILON * (8 * true / mpmath.exp(first) + 12 * abs(multiple) + 39)
+            proved = EPSILON * (51 + 12 * abs(multiple) + 20)
             assert max(abs(found.log_multiple - multiple), proved) <= found.multiple_error
 
 
-def test_a_short_sum_beside_long_ones_stays_finite():
-    cells = np.array([[0, 10**6, 10**6, 9 * 10**11]] + [[10**7, 10**7 + 1, 10**7 + 1, 10**7]] * 5)
-    assert sums.falling_sum(*cells.T.astype(float))[0][0] == 1
+def true_fraction(a, b, c, d):
+    at, m, K, N = margins(a, b, c, d)
+    return b * c * mpmath.exp(oracle.log_mass(at, m, K, N)) / oracle.tails(at, m, K, N)[0]
 
 
-def test_what_a_sum_leaves_out_is_counted():
-    cells = np.tile([[200.0], [201], [201], [200]], 4096)
-    totals, errors = sums.falling_sum(*cells)
-    full, _ = sums.falling_sum(*cells[:, 0])
-    assert 1e-13 < 1 - totals[0] / full <= errors[0]
+def test_the_fraction_is_the_tail_of_every_small_pool():
+    tables = [t for t in itertools.product(range(8), repeat=4) if t[1] * t[2] > t[0] * t[3]]
+    found = fraction.continued_fraction(*np.array(tables, float).T)
+    for (a, b, c, d), value, error in zip(tables, *found, strict=True):
+        ways = [math.comb(a + b, x) * math.comb(c + d, a + c - x) for x in range(a + 1)]
+        true = Fraction(b * c * ways[-1], sum(ways))
+        assert abs(Fraction(value) / true - 1) <= error < 2**-19
 
 
-def test_additions_are_counted():
-    cells = np.array([10**8, 10**8 + 1, 10**8 + 1, 10**8], float)  # over 40,000 terms matter
-    assert sums.falling_sum(*cells)[1] >= (8192 + 5) * EPSILON
-    ending = np.tile([[5.0], [9], [9], [5]], 5)  # nothing is left out
-    assert sums.falling_sum(*ending)[1].min() >= 4 * EPSILON
+def test_an_ended_fraction_stands_still_beside_long_ones():
+    ended = [
+        (a, b, c, d) for a in (0, 2) for d in (0, 1, 10**6) for b, c in [(2, 10**7), (10**7, 2)]
+    ]
+    tables = [*ended, (0, 1, 1, 0), (1, 1, 2, 1), *[(10**5, 10**5 + 1, 10**5 + 1, 10**5)] * 50]
+    values, errors = fraction.continued_fraction(*np.array(tables, float).T)
+    for table, value, error in zip(tables[: len(ended) + 3], values, errors, strict=False):
+        assert abs(mpmath.log(value / true_fraction(*table))) <= error < 1e-9
+
+
+@pytest.mark.parametrize("others", [0, 100])  # of quicker fractions, which leave it to end alone
+def test_what_a_fraction_leaves_out_is_counted(others):
+    table = (200, 201, 201, 200)
+    tables = [table] * (1 if others else 20) + [(1, 9, 9, 1)] * others
+    values, errors = fraction.continued_fraction(*np.array(tables, float).T)
+    assert 1e-9 < abs(mpmath.log(values[0] / true_fraction(*table))) <= errors[0]
+
+
+def test_each_level_and_the_higher_orders_are_charged():
+    assert fraction._error(0.0, 4) >= 51 * EPSILON
+    assert fraction._error(0.0, 1000) >= 12_003 * EPSILON
+    x = 2.0**-20
+    assert fraction._error(x, 4) >= x + 100 * x * x
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+def test_the_slowest_fraction_stops_in_time(rows, monkeypatch):
+    strides, descend = [], fraction._descend
+
+    def watched(state, depth):
+        strides.append((depth, descend(state, depth)))
+        return strides[-1][1]
+
+    monkeypatch.setattr(fraction, "_descend", watched)
+    n = 25 * 10**10 if rows == 1 else 10**8
+    cells = np.tile([[n - 1.0], [n], [n], [n - 1]], rows)
+    values, errors = fraction.continued_fraction(*cells)
+    # By symmetry, the tail is one half.
+    true = 2 * n * n * mpmath.exp(oracle.log_mass(*margins(n - 1, n, n, n - 1)))
+    assert abs(mpmath.log(values[0] / true)) <= errors[0] < 3e-10
+    depth, change = strides[-1]
+    assert (errors >= change + 12 * depth * EPSILON).all()
+    assert 1000 < depth < 10**5
 
 
 @pytest.mark.parametrize("anytime", [False, True])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..._numerics import arguments
 from ..._numerics.types import Floats, Integers, Number, Part, Real, Side
+from .mass import anywhere
 from .search import most_unseen, most_unseen_of_one
 
 LARGEST_POOL = 10**12
@@ -129,15 +130,19 @@ def rate(count: ArrayLike, total: ArrayLike, side: Side) -> Floats:
     upper, empty = side == "upper", total == 0
     count, total = count + (empty & upper), total + empty
     quotient = count / total
-    # Dekker's product: the sign of quotient * total - count, exactly.
-    (q, q_rest), (t, t_rest) = _halves(quotient), _halves(total)
-    product = quotient * total
-    surplus = (product - count) + (
-        (((q * t - product) + q * t_rest) + q_rest * t) + q_rest * t_rest
-    )
+    surplus = _surplus(quotient, total, count)
     # Neighbouring positive floats are neighbouring integers.
     bits = quotient.view(np.int64)
     return np.asarray(bits + (surplus < 0) if upper else bits - (surplus > 0)).view(np.float64)
+
+
+def _surplus(quotient: Floats, total: Floats, count: Floats) -> Floats:
+    """A number with the sign of quotient * total - count, by Dekker's product."""
+    q, q_rest = _halves(quotient)
+    if not anywhere(total > 2.0**26):  # then the total is its own first half
+        return (q * total - count) + q_rest * total
+    (t, t_rest), product = _halves(total), quotient * total
+    return (product - count) + ((((q * t - product) + q * t_rest) + q_rest * t) + q_rest * t_rest)
 
 
 def _halves(value: Floats) -> tuple[Floats, Floats]:

@@ -19,10 +19,7 @@ def first_guess(a: Floats, b: Floats, u: Floats, threshold: Floats, anytime: boo
     z = normal_score(threshold, (a + mean) / spread, anytime)
     if anytime:
         return mean + 0.5 + spread * skewed(z, skew)
-    share, size = (a + 1) * b / (n * n), u * (n + u)
-    kurtosis = (n + 1) / ((n + 2) * (n + 3) * size) * (
-        (n * (n - 1) + 6 * size) / share + 3 * (n * n * (u - 2) + u * (u - 6) * n - 6 * u * u)
-    ) - 3
+    kurtosis = (1.5 * (n + 2) * skew**2 - 6 - n / (2 * spread**2)) / (n + 3)
     fine = _cornish_fisher(z, skew, kurtosis)
     if anywhere(lopsided := abs(z * skew) >= 2):
         fine = choose(lopsided, skewed(z, skew), fine)

@@ -1,4 +1,4 @@
-"""ln P(X = a) for the hypergeometric law, with no cancellation between large terms."""
+"""ln P(X = a) for the hypergeometric law, with no cancellation between factorials."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ from typing import cast
 
 import numpy as np
 
-from ..._numerics.stirling import SERIES_FROM, g, g_series
+from ..._numerics.stirling import g
 from ..._numerics.types import Flags, Floats, Real
 
 EPSILON = 2.0**-53
 
-_EXACT_PRODUCTS_TO = 2.0**27  # in a pool no larger, a d and b c are exact as floats
+_SMALL_POOL = 2.0**27  # in a pool no larger, a d and b c are exact as floats
 _SPLITTER = 2.0**73  # adding and removing it rounds a cell to a multiple of 2^21
 _SERIES_BELOW = 1 / 16
-_TABLE = g(np.arange(4096.0))
+_SHRINK = 1 - EPSILON  # keeps the logarithm of an empty cell finite
+_TABLE = 1 / (2 * np.pi * g(np.arange(4096.0)) ** 2)
 
 
 def choose(condition: Flags, yes: Real, no: Real) -> Floats:
@@ -36,21 +37,34 @@ def log_mass(a: Floats, b: Floats, c: Floats, d: Floats) -> tuple[Floats, Floats
     """ln P(X = a) and a bound on its error. No row or column of the cells may be empty."""
     m, u, K, L = a + b, c + d, a + c, b + d
     N = m + u
-    excess = determinant(a, b, c, d) / N  # of a over its mean, and so of d
-    wrong, right = K / N, L / N
-    spent = (
-        deviance(a, m * wrong, excess)
-        + deviance(b, m * right, -excess)
-        + deviance(c, u * wrong, -excess)
-        + deviance(d, u * right, excess)
-    )
-    front = np.log(_g(a) * _g(b) * _g(c) * _g(d) * _g(N) / (_g(m) * _g(u) * _g(K) * _g(L)))
-    return front - spent, EPSILON * (200 + 16 * abs(front) + 800 * spent)
+    cross = determinant(a, b, c, d)
+    excess = cross / N  # of a over its mean, and so of d
+    if anywhere(N > _SMALL_POOL):
+        wrong, right = K / N, L / N
+        spent = (
+            deviance(a, m * wrong, excess)
+            + deviance(b, m * right, -excess)
+            + deviance(c, u * wrong, -excess)
+            + deviance(d, u * right, excess)
+        )
+        cancelled: Real = 0
+    else:  # these quicker terms cancel, but by far less than one count changes the tail
+        cross = cross * _SHRINK
+        spent = (
+            a * np.log1p(cross / (m * K))
+            + d * np.log1p(cross / (u * L))
+            + b * np.log1p(-cross / (m * L))
+            + c * np.log1p(-cross / (u * K))
+        )
+        cancelled = 80 * abs(excess)
+    margins, cells = _h(m) * _h(u) * _h(K) * _h(L), _h(a) * _h(b) * _h(c) * _h(d) * _h(N)
+    front = np.log(margins / (2 * np.pi * cells)) / 2
+    return front - spent, EPSILON * (200 + 16 * abs(front) + 800 * spent + cancelled)
 
 
 def determinant(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
     """a d - b c to two roundings, however much of it cancels."""
-    if not anywhere(a + b + c + d > _EXACT_PRODUCTS_TO):
+    if not anywhere(a + b + c + d > _SMALL_POOL):
         return a * d - b * c
     A, B, C, D = ((cell + _SPLITTER) - _SPLITTER for cell in (a, b, c, d))
     a, b, c, d = a - A, b - B, c - C, d - D
@@ -69,9 +83,17 @@ def deviance(n: Floats, mean: Floats, excess: Floats) -> Floats:
     return choose(far, n * np.log((n + (n == 0)) / mean) - excess, series)
 
 
-def _g(n: Floats) -> Floats:
+def _h(n: Floats) -> Floats:
+    """1 / (2 pi g(n)^2), which is about n + 1/6."""
     if not isinstance(n, np.ndarray):
-        return _TABLE[int(n)] if n < len(_TABLE) else g_series(float(n))
+        return _TABLE[int(n)] if n < len(_TABLE) else _h_series(n)
     if n.max(initial=0) < len(_TABLE):
         return _TABLE.take(n.astype(np.intp))
-    return g_series(n) if n.min() >= SERIES_FROM else g(n)
+    values, listed = _h_series(n), np.flatnonzero(n < len(_TABLE))
+    values[listed] = _TABLE.take(n[listed].astype(np.intp))
+    return values
+
+
+def _h_series(n: Floats) -> Floats:
+    """Exact to rounding beyond the table."""
+    return n + (1 / 6 + (1 / 72 - 31 / 6480 / n) / n)

@@ -23,18 +23,20 @@ def most_unseen(a: Floats, b: Floats, u: Floats, delta: Floats, anytime: bool) -
     if len(rows) < len(u):
         a, b, u, delta = a[rows], b[rows], u[rows], delta[rows]
     threshold = -np.log(delta)
-    kept, out, guess = np.zeros(len(rows)), u + 1, first_guess(a, b, u, threshold, anytime)
+    kept, out = np.zeros(len(rows)), u + 1
+    c = _between(kept, out, first_guess(a, b, u, threshold, anytime))
     for _ in range(_ROUNDS):
         if not len(rows):
             return found
-        kept, out, c, judged = _narrow(a, b, u, delta, threshold, kept, out, guess, anytime)
+        kept, out, judged = _narrow((a, b, c, u - c), delta, threshold, kept, out, anytime)
         found[rows] = kept
         going = np.flatnonzero(out - kept > 1)
         rows = rows[going]
         a, b, u, delta, threshold, kept, out, c = (
             v[going] for v in (a, b, u, delta, threshold, kept, out, c)
         )
-        guess = c - _step(a, b, c, u - c, Score(*(v[going] for v in judged)), threshold, anytime)
+        step = _step(a, b, c, u - c, Score(*(v[going] for v in judged)), threshold, anytime)
+        c = _between(kept, out, c - step)
 
     def is_out(c: Floats, active: Flags) -> Flags:
         cells = a[active], b[active], c[active], (u - c)[active]
@@ -53,36 +55,36 @@ def most_unseen_of_one(a: Floats, b: Floats, u: Floats, delta: Floats, anytime: 
     """The same for NumPy scalars, several times faster than arrays of one."""
     if b > 0 and u > 0 and delta > 0:
         threshold = -np.log(delta)
-        kept, out, guess = 0 * u, u + 1, first_guess(a, b, u, threshold, anytime)
+        kept, out = 0 * u, u + 1
+        c = _between(kept, out, first_guess(a, b, u, threshold, anytime))
         for _ in range(_ROUNDS):
-            kept, out, c, judged = _narrow(a, b, u, delta, threshold, kept, out, guess, anytime)
+            kept, out, judged = _narrow((a, b, c, u - c), delta, threshold, kept, out, anytime)
             if out - kept == 1:
                 return kept
-            guess = c - _step(a, b, c, u - c, judged, threshold, anytime)
+            c = _between(kept, out, c - _step(a, b, c, u - c, judged, threshold, anytime))
     a, b, u, delta = (v.reshape(1) for v in (a, b, u, delta))
     return most_unseen(a, b, u, delta, anytime).reshape(())
 
 
+def _between(kept: Floats, out: Floats, guess: Floats) -> Floats:
+    return choose(guess > kept, choose(guess < out - 1, np.ceil(guess), out - 1), kept + 1)
+
+
 def _narrow(
-    a: Floats,
-    b: Floats,
-    u: Floats,
+    cells: tuple[Floats, Floats, Floats, Floats],
     delta: Floats,
     threshold: Floats,
     kept: Floats,
     out: Floats,
-    guess: Floats,
     anytime: bool,
-) -> tuple[Floats, Floats, Floats, Score]:
+) -> tuple[Floats, Floats, Score]:
     """Judge one c between `kept` and `out`. A right guess closes the bracket at once."""
-    c = choose(guess > kept, choose(guess < out - 1, np.ceil(guess), out - 1), kept + 1)
-    cells = a, b, c, u - c
-    found = score(*cells, anytime)
+    c, found = cells[2], score(*cells, anytime)
     past, error = margin(found, threshold)
     is_out = ruled_out(cells, delta, past, error, anytime)
     previous_kept = past - found.rise < -(error + found.rise_error)
     kept = choose(is_out, choose(previous_kept, c - 1, kept), c)
-    return kept, choose(is_out, c, out), c, found
+    return kept, choose(is_out, c, out), found
 
 
 def _step(

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._numerics.types import Flags, Floats
+from .fraction import continued_fraction
 from .mass import EPSILON, choose, log_mass
-from .sums import falling_sum
 
 
 class Tail(NamedTuple):
@@ -23,16 +23,15 @@ class Tail(NamedTuple):
 
 def short_tail(a: Floats, b: Floats, c: Floats, d: Floats) -> Tail:
     """For b, c >= 1."""
-    step_up = b * c / ((a + 1) * (d + 1))
-    below = step_up >= 1
+    below = b * c >= (a + 1) * (d + 1)
     # X > a is a lower tail too: that of the count of right answers.
-    total, sum_error = falling_sum(
+    fraction, fraction_error = continued_fraction(
         choose(below, a, b - 1),
-        choose(below, b + 1, a + 2),
-        choose(below, c + 1, d + 2),
+        choose(below, b, a + 1),
+        choose(below, c, d + 1),
         choose(below, d, c - 1),
     )
-    log_multiple = np.log(choose(below, total, total * step_up))
+    log_multiple = np.log(b * c / fraction)
     mass, mass_error = log_mass(a, b, c, d)
-    multiple_error = sum_error + EPSILON * (9 * total + 16 * abs(log_multiple) + 32)
+    multiple_error = fraction_error + EPSILON * (16 * abs(log_multiple) + 32)
     return Tail(below, mass, log_multiple, multiple_error, mass_error + multiple_error)
