@@ -58,7 +58,7 @@ def _parse(data: bytes) -> tuple[Content, str]:
     try:
         # Parsing a copy in memory takes no lock and leaves nothing open across a fork.
         with h5py.File(io.BytesIO(data), "r") as file:
-            content, digest = _read_content(file)
+            content, digest = _read_content(file, data)
             _check_content(content, digest, _text(file.attrs, "provenance_sha256"))
             return content, digest
     except TableError:
@@ -68,7 +68,7 @@ def _parse(data: bytes) -> tuple[Content, str]:
         raise TableError(f"the file is damaged or truncated ({cause:.200})") from error
 
 
-def _read_content(file: h5py.File) -> tuple[Content, str]:
+def _read_content(file: h5py.File, data: bytes) -> tuple[Content, str]:
     attributes = file.attrs  # h5py opens the root again at each use
     if "format" not in attributes or _text(attributes, "format") != table_format.FORMAT_NAME:
         raise TableError("an HDF5 file, but not a transbound table")
@@ -80,10 +80,10 @@ def _read_content(file: h5py.File) -> tuple[Content, str]:
         )
     if version < 1:
         raise TableError(f"there is no format version {version}")
-    grid = _read_grid(file, attributes)
+    grid = _read_grid(file, data, attributes)
     members = _members(file, ("axis", *DIVERGENCES))
     sheets: dict[str, Sheet] = {
-        name: _read_sheet(file, name, grid) for name in DIVERGENCES if name in members
+        name: _read_sheet(file, data, name, grid) for name in DIVERGENCES if name in members
     }
     if not sheets:
         raise TableError("the table holds no divergence")
@@ -100,7 +100,7 @@ def _check_content(content: Content, digest: str, provenance_digest: str) -> Non
         _check_values(divergence, sheet, content.grid)
 
 
-def _read_grid(file: h5py.File, attributes: h5py.AttributeManager) -> Grid:
+def _read_grid(file: h5py.File, data: bytes, attributes: h5py.AttributeManager) -> Grid:
     grid = Grid(*(_integer(attributes, key) for key in Grid._fields))
     if not (
         1 <= grid.dense_N <= min(grid.max_N, table_format.LARGEST_DENSE_N)
@@ -109,19 +109,19 @@ def _read_grid(file: h5py.File, attributes: h5py.AttributeManager) -> Grid:
     ):
         raise TableError(f"declares a size outside the format's limits: {grid}")
     axis = grid.axis()
-    if not np.array_equal(_array(file, "axis", "<i8", axis.shape), axis):
+    if not np.array_equal(_array(file, data, "axis", "<i8", axis.shape), axis):
         raise TableError("the axis does not match max_N and nodes_per_octave")
     return grid
 
 
-def _read_sheet(file: h5py.File, divergence: str, grid: Grid) -> Sheet:
+def _read_sheet(file: h5py.File, data: bytes, divergence: str, grid: Grid) -> Sheet:
     group = _member(file, divergence, h5py.Group)
     _members(group, Sheet._fields)
     count = math.prod(_dataset(group, "point_values").shape)
     if count > table_format.MOST_POINTS:
         raise TableError(f"declares {count} extra points; the limit is {table_format.MOST_POINTS}")
     layout = table_format.sheet_layout(grid, count)
-    return Sheet(**{key: _array(group, key, *layout[key]) for key in layout})
+    return Sheet(**{key: _array(group, data, key, *layout[key]) for key in layout})
 
 
 def _check_values(divergence: str, sheet: Sheet, grid: Grid) -> None:
@@ -180,20 +180,20 @@ def _dataset(group: h5py.Group, key: str) -> h5py.Dataset:
     return dataset
 
 
-def _array(group: h5py.Group, key: str, dtype: str, shape: tuple[int, ...]) -> Array:
+def _array(group: h5py.Group, data: bytes, key: str, dtype: str, shape: tuple[int, ...]) -> Array:
     dataset = _dataset(group, key)
     if dataset.shape != shape:
         raise TableError(f"{dataset.name} declares size {dataset.shape}, not {shape}")
     if dataset.id.get_type() != h5py.h5t.py_create(np.dtype(dtype)):
         raise TableError(f"{dataset.name} is not stored as little-endian {np.dtype(dtype).name}")
     array: Array = (
-        dataset[()] if dataset.chunks is None else _inflate(dataset, np.empty(shape, dtype))
+        dataset[()] if dataset.chunks is None else _inflate(dataset, data, np.empty(shape, dtype))
     )
     array.flags.writeable = False
     return array
 
 
-def _inflate(dataset: h5py.Dataset, array: Array) -> Array:
+def _inflate(dataset: h5py.Dataset, data: bytes, array: Array) -> Array:
     """Fill `array` from the one chunk. HDF5 itself would inflate it to any size, long or short."""
     if dataset.chunks != array.shape:
         raise TableError(f"{dataset.name} declares chunks of size {dataset.chunks}, not its own")
@@ -202,15 +202,17 @@ def _inflate(dataset: h5py.Dataset, array: Array) -> Array:
         raise TableError(f"{dataset.name} is compressed by filters other than shuffle and deflate")
     if not 0 < dataset.id.get_storage_size() <= 2 * array.nbytes + 1024:
         raise TableError(f"{dataset.name} is damaged: its stored size does not fit its shape")
-    skipped, data = dataset.id.read_direct_chunk((0,) * array.ndim)
+    # Not `read_direct_chunk`: older h5py calls it without a lock, which breaks under threads.
+    _, skipped, start, size = dataset.id.get_chunk_info(0)
+    chunk = data[start : start + size]
     if not skipped & 2:  # HDF5 may leave out a filter that does not pay
-        data = zlib.decompressobj().decompress(data, array.nbytes + 1)
-    if len(data) != array.nbytes:
+        chunk = zlib.decompressobj().decompress(chunk, array.nbytes + 1)
+    if len(chunk) != array.nbytes:
         raise TableError(f"{dataset.name} is damaged: it does not inflate to its declared size")
     if skipped & 1:
-        return np.frombuffer(data, array.dtype).reshape(array.shape)
+        return np.frombuffer(chunk, array.dtype).reshape(array.shape)
     entries = array.reshape(-1, 1).view(np.uint8)
-    for byte, plane in enumerate(np.frombuffer(data, np.uint8).reshape(array.itemsize, -1)):
+    for byte, plane in enumerate(np.frombuffer(chunk, np.uint8).reshape(array.itemsize, -1)):
         entries[:, byte] = plane
     return array
 
