@@ -123,11 +123,23 @@ def test_a_plain_math_log_lambda_works_inside_the_square():
         (lambda q, p: None, TypeError, "one real number"),
         (lambda q, p: np.float32(q - p) ** 2, TypeError, "double precision"),
         (lambda q, p: float(np.float32(q - p) ** 2), TypeError, "double precision"),
+        (lambda q, p: float(np.float32(1e-6 * (q - p) ** 2)), TypeError, "values are single"),
+        (lambda q, p: float(np.float32(q - p)) ** 2, TypeError, "too rough near q = "),
+        (lambda q, p: (float(np.float32(q)) - p) ** 2, TypeError, "too rough"),
+        (lambda q, p: (q - float(np.float32(p))) ** 2, TypeError, "too rough"),
+        (lambda q, p: round((q - p) ** 2, 9), TypeError, "too rough"),
     ],
 )
 def test_unfit_divergences_are_refused(divergence, error, message):
     with pytest.raises(error, match=message):
         tt.risk_bound(0.2, **GIVEN, divergence=divergence)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e12])
+def test_a_steep_or_straight_divergence_is_not_taken_for_a_rough_one(scale):
+    bound = tt.risk_bound(0.2, **GIVEN, divergence=lambda q, p: scale * abs(p - q))
+    budget = (5 + 1 - math.log(0.05)) / 250
+    assert bound == pytest.approx(min(0.2 + budget / scale, 0.6), abs=1e-9)
 
 
 def test_without_T_the_error_says_how_to_get_one():

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._numerics.arguments import first_index
-from ..._numerics.types import Floats, Real
+from ..._numerics.types import Flags, Floats, Real
 
 # Assumed of a user's D: what it returns is within ERROR * (1 + |D|) of the true value.
 ERROR = 2.0**-48
@@ -18,6 +18,8 @@ ERROR = 2.0**-48
 GRID = np.arange(1, 32) / 32
 
 _VISIBLE = 2.0**-36  # an excess over a chord that rounding does not explain
+_CLOSE = 1e-7  # a step over which single precision rounds anew, and a smooth D is all but straight
+_UNEVEN = GRID * math.sqrt(0.99), GRID * math.sqrt(0.98)  # q and p that use all of their digits
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (1, -2), (2, 1), (2, -1))
 _PROBES = np.array([[0.25, 0.5, 0.5, 0.875, 0.125, 0.625], [0.375, 0.5, 0.25, 0.75, 0.875, 0.5]])
 _ADVICE = "it must return a number or math.inf, with 0 ln 0 = 0 where q or p is 0 or 1"
@@ -31,6 +33,7 @@ class OwnDivergence:
         self._takes_arrays = self._agrees_on_arrays()
         self._check_precision()
         self._check_grid()
+        self._check_roughness()
 
     def __call__(self, q: Real, p: Real) -> Floats:
         q, p = np.broadcast_arrays(q, p)
@@ -82,7 +85,7 @@ class OwnDivergence:
 
     def _check_precision(self) -> None:
         """float(...) hides the type of a single-precision result, but not its missing digits."""
-        values = self(*np.meshgrid(GRID * math.sqrt(0.99), GRID * math.sqrt(0.98)))
+        values = self(*np.meshgrid(*_UNEVEN))
         values = np.unique(values[np.abs(values) < 1e38])
         if len(values) > len(GRID) // 2 and (values.astype(np.float32) == values).all():
             raise TypeError("divergence must compute in double precision; its values are single")
@@ -98,14 +101,24 @@ class OwnDivergence:
             )
             check_convex(values[before], values[centre], values[after], q[centre], p[centre])
 
+    def _check_roughness(self) -> None:
+        """An inner step in single precision leaves stairs, which only a short chord shows."""
+        q, p = np.meshgrid(*(axis[::3] for axis in _UNEVEN))
+        before, value, after = (self(q + step, p - 2 * step) for step in (-_CLOSE, 0, _CLOSE))
+        rough, _ = _above_chord(before, value, after, 0.5)
+        if rough.any():
+            index = first_index(rough)
+            raise TypeError(
+                f"divergence must be convex, with every step in double precision; "
+                f"its values are too rough near q = {q[index]}, p = {p[index]}"
+            )
+
 
 def check_convex(
     before: Floats, value: Floats, after: Floats, q: Real, p: Real, share: Real = 0.5
 ) -> None:
     """Refuse a `value` at (q, p), a `share` of the way between two others, above their chord."""
-    with np.errstate(all="ignore"):
-        chord = (1 - share) * before + share * after
-        above = value > chord + _VISIBLE * (1 + np.abs(before) + np.abs(after))
+    above, chord = _above_chord(before, value, after, share)
     if above.any():
         index = first_index(above)
         q, p = (np.broadcast_to(x, above.shape)[index] for x in (q, p))
@@ -113,6 +126,12 @@ def check_convex(
             f"divergence is not convex in (q, p): at q = {q}, p = {p} it is {value[index]}, "
             f"above a chord that passes at {chord[index]}"
         )
+
+
+def _above_chord(before: Floats, value: Floats, after: Floats, share: Real) -> tuple[Flags, Floats]:
+    with np.errstate(all="ignore"):
+        chord = (1 - share) * before + share * after
+        return value > chord + _VISIBLE * (1 + np.abs(before) + np.abs(after)), chord
 
 
 def _as_float(value: object, q: float, p: float) -> float:
