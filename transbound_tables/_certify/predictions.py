@@ -81,7 +81,7 @@ class Classes:
             kind = type(arrays[0]).__name__
             raise TypeError(f"{self.name} must hold plain classes; got a {kind}. Use .item()")
         if any(map(_is_missing, new)):
-            missing = np.asarray(np.frompyfunc(_is_missing, 1, 1)(block), bool)
+            missing = np.fromiter(map(_is_missing, block.flat), bool).reshape(block.shape)
             row, *column = arguments.first_index(missing)
             raise ValueError(
                 f"{self.name} must have no missing value; got {block[(row, *column)]}"
