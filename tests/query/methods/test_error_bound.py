@@ -196,8 +196,14 @@ def test_long_arrays_and_repeated_counts():
     assert tt.error_bound([], m=40, N=900).shape == (0,)
 
 
+def test_equal_counts_from_different_samples_have_their_own_bounds():
+    sizes = range(40, 10, -5)  # each with 30 examples unlabelled
+    wanted = [oracle.upper_count(3, m, m + 30, 0.05, False) for m in sizes]
+    assert count_bound(3, sizes, np.add(sizes, 30), 0.05, "upper", False).tolist() == wanted
+
+
 @pytest.mark.parametrize("side", ["upper", "lower"])
-@pytest.mark.parametrize("largest", [2**26, 2**29, 10**12])
+@pytest.mark.parametrize("largest", [2**26, 2**28, 2**29, 10**12])
 def test_rates_round_outward_by_less_than_a_float(side, largest):
     rng = random.Random(0)
     totals = [*range(1, 300), *(rng.randrange(1, largest) for _ in range(1000)), 2**26, largest]

@@ -43,12 +43,18 @@ def margins(a, b, c, d):
 
 def test_the_determinant_survives_cancellation():
     rng = random.Random(1)
-    for size in (2**26, 2**28, 2**31, 10**11):
+    for size in (2**26, 2**28, 2**31, 10**11, 25 * 10**10):
         for _ in range(100):
             a, b, c = (rng.randrange(size // 2, size) for _ in range(3))
             d = b * c // a + rng.choice([0, 1, 10**6])
             found = Fraction(mass.determinant(*np.array([a, b, c, d], float)))
             assert abs(found - (a * d - b * c)) <= 2 * EPSILON * abs(a * d - b * c)
+
+
+def test_a_small_pool_does_not_spoil_the_determinant_of_a_large_one():
+    n = 10**11 + 1
+    cells = np.array([(1, 2, 3, 4), (n - 1, n, n, n + 1)], float).T
+    assert mass.determinant(*cells).tolist() == [-2, -1]
 
 
 def test_a_deviance_is_within_its_count_of_roundings():
@@ -125,6 +131,26 @@ def test_what_a_fraction_leaves_out_is_counted(others):
     tables = [table] * (1 if others else 20) + [(1, 9, 9, 1)] * others
     values, errors = fraction.continued_fraction(*np.array(tables, float).T)
     assert 1e-9 < abs(mpmath.log(values[0] / true_fraction(*table))) <= errors[0]
+
+
+@pytest.mark.parametrize("n", [200, 10**11 + 1])  # in the latter, b c and a d round to one float
+def test_a_stride_gives_its_convergent_and_the_whole_last_change(n):
+    a, b, c, d = n - 1, n, n, n + 1
+    N, gap = a + b + c + d, b * c - a * d
+
+    def convergent(depth):
+        rest = Fraction(0)
+        for k in range(depth, 0, -1):
+            A = k * (a + 1 - k) * (d + 1 - k) * (N + 1 - k)
+            rest = A / (gap + k * (N + a + d + 1 - 2 * k) + rest)
+        return gap + rest
+
+    state = fraction._start(*np.array([[a], [b], [c], [d]], float))
+    for depth in (4, 8, 12):
+        change = Fraction(fraction._descend(state, depth - 4)[0])
+        allowed = (12 * depth + 3) * EPSILON
+        assert abs(Fraction(state[0][0]) / convergent(depth) - 1) <= allowed
+        assert abs(change - abs(convergent(depth) / convergent(depth - 1) - 1)) <= allowed
 
 
 def test_each_level_and_the_higher_orders_are_charged():
