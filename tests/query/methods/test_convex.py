@@ -137,7 +137,11 @@ def test_unfit_divergences_are_refused(divergence, error, message):
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e12])
 def test_a_steep_or_straight_divergence_is_not_taken_for_a_rough_one(scale):
-    bound = tt.risk_bound(0.2, **GIVEN, divergence=lambda q, p: scale * abs(p - q))
+    def D(q, p):
+        return scale * abs(p - q)
+
+    check(D, D, 0.2, 5, 250, 500, "upper", "full")
+    bound = tt.risk_bound(0.2, **GIVEN, divergence=D)
     budget = (5 + 1 - math.log(0.05)) / 250
     assert bound == pytest.approx(min(0.2 + budget / scale, 0.6), abs=1e-9)
 
