@@ -135,6 +135,21 @@ def test_unfit_divergences_are_refused(divergence, error, message):
         tt.risk_bound(0.2, **GIVEN, divergence=divergence)
 
 
+@pytest.mark.parametrize("scale", [1e-6, 1e-5, 1e-4, 1e6])
+def test_a_single_precision_step_shows_in_small_and_large_values(scale):
+    with pytest.raises(TypeError, match="too rough"):
+        tt.risk_bound(0.2, **GIVEN, divergence=lambda q, p: scale * (q - float(np.float32(p))) ** 2)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-9, 1e-3, 1])
+def test_a_divergence_within_its_assumed_error_is_not_rough(scale):
+    def D(q, p):
+        return scale * abs(p - q) + (-1) ** round(q * 1e7) * 2.0**-48
+
+    expected = tt.risk_bound(0.2, **GIVEN, divergence=lambda q, p: scale * abs(p - q))
+    assert tt.risk_bound(0.2, **GIVEN, divergence=D) == pytest.approx(expected, abs=1e-9)
+
+
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e12])
 def test_a_steep_or_straight_divergence_is_not_taken_for_a_rough_one(scale):
     def D(q, p):

@@ -105,7 +105,9 @@ class OwnDivergence:
         """An inner step in single precision leaves stairs, which only a short chord shows."""
         q, p = np.meshgrid(*(axis[::3] for axis in _UNEVEN))
         before, value, after = (self(q + step, p - 2 * step) for step in (-_CLOSE, 0, _CLOSE))
-        rough, _ = _above_chord(before, value, after, 0.5)
+        # Small values have small stairs. The least unit still lets the assumed error pass.
+        unit = np.abs(value[np.isfinite(value)]).max(initial=4 * ERROR / _VISIBLE)
+        rough, _ = _above_chord(before, value, after, 0.5, min(unit, 1))
         if rough.any():
             index = first_index(rough)
             raise TypeError(
@@ -128,10 +130,12 @@ def check_convex(
         )
 
 
-def _above_chord(before: Floats, value: Floats, after: Floats, share: Real) -> tuple[Flags, Floats]:
+def _above_chord(
+    before: Floats, value: Floats, after: Floats, share: Real, unit: float = 1
+) -> tuple[Flags, Floats]:
     with np.errstate(all="ignore"):
         chord = (1 - share) * before + share * after
-        return value > chord + _VISIBLE * (1 + np.abs(before) + np.abs(after)), chord
+        return value > chord + _VISIBLE * (unit + np.abs(before) + np.abs(after)), chord
 
 
 def _as_float(value: object, q: float, p: float) -> float:
