@@ -33,6 +33,7 @@ PREDICTIONS = [row["prediction"] for row in POOL]
 TRUTH = [_draw.choice(CLASSES) if _draw.random() < 0.2 else right for right in PREDICTIONS]
 DRAWN = tt.draw_sample(N, M, seed=SEED).tolist()
 UNDRAWN = min(set(range(N)) - set(DRAWN))
+DIGESTS = "seed7-m60-N400-7a02d35536ec4fba-53200c-130978-d76a73"
 CERTIFY = "certify pool.csv --labels labels.csv"
 
 
@@ -137,8 +138,16 @@ def test_the_sample_is_the_librarys_with_the_pools_cells_as_text(sample):
 
 
 def test_the_stamp_never_changes(sample):
-    stamp = "v1-seed7-m60-N400-7a02d35536ec4fba-53200c-130978-d76a73"
-    assert {row["sample_check"] for row in sample} == {stamp}
+    assert {row["sample_check"] for row in sample} == {f"v2-{DIGESTS}-r34d3f17cd59ed349cbcc1140"}
+
+
+def test_a_stamp_without_a_locator_is_checked_all_the_same(certify, refusal, sample):
+    older = with_column(sample, "sample_check", [f"v1-{DIGESTS}"] * M)
+    for labels in (older, older[:30] + sample[30:]):
+        found, _ = certify(labels)
+        assert (found["bound"], found["unverified"]) == (expected().bound, [])
+    save("pool.csv", changed(POOL, UNDRAWN, site="west"))
+    assert "probably 'site'; use the pool as it was" in refusal(older)
 
 
 def test_the_bound_is_the_exact_one_and_passes_the_check(run, certify, sample):
@@ -287,6 +296,32 @@ def test_a_changed_pool_is_refused(refusal, sample, change):
     err = refusal(sample)
     assert message in err
     assert "the pool has changed" in err
+
+
+ONE_ROW_CHANGED = {
+    "prediction": (lambda row: changed(POOL, row, prediction=_other(row)), "edited"),
+    "new class": (lambda row: changed(POOL, row, prediction="ox"), "edited"),
+    "two cells": (lambda row: changed(POOL, row, id="9999", site="west"), "edited"),
+    "removed": (lambda row: POOL[:row] + POOL[row + 1 :], "removed"),
+    "added": (lambda row: [*POOL[:row], POOL[5] | {"id": "9999"}, *POOL[row:]], "added"),
+}
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("row", [UNDRAWN, DRAWN[0], N - 1])
+@pytest.mark.parametrize("change", ONE_ROW_CHANGED)
+def test_the_one_changed_row_of_a_pool_is_named(refusal, sample, change, row, saved_again):
+    changing, verb = ONE_ROW_CHANGED[change]
+    pool = changing(row)
+    if saved_again:
+        pool = [dict(reversed(own.items())) | {"remark": "new"} for own in respelled(pool)]
+    save("pool.csv", pool)
+    assert f"; row {row} (counting from 0) was {verb}" in refusal(sample)
+
+
+def test_of_two_changed_rows_neither_is_blamed_alone(refusal, sample):
+    save("pool.csv", changed(changed(POOL, UNDRAWN, site="west"), N - 1, site="west"))
+    assert "counting from 0" not in refusal(sample)
 
 
 def test_renaming_a_class_changes_the_pool(refusal, sample):

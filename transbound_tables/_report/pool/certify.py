@@ -16,7 +16,7 @@ from .classes import Labels
 from .labels import LabelsFile
 from .misplaced import misplaced_labels
 from .order import Returned, in_drawn_order, refuse_skipped, without_tail
-from .reading import STAMP, Column, Names, Pool, open_pool, require_column
+from .reading import STAMP, Column, Names, Pool, open_pool, other_columns, require_column
 from .sources import OwnLabels, SampleLabels
 from .spelling import tidy
 from .stamp import SEARCHED_COLUMNS, Stamp
@@ -103,7 +103,9 @@ def _read(
 ) -> tuple[Pool, Coded | None, Labels, Returned]:
     renamed = {name: title for name, title in files.renamed.items() if name != "row"}
     with open_pool(files.pool, renamed, files.encoding) as sheet:
-        pool = Pool(sheet, SEARCHED_COLUMNS if stamp and stamp.columns else 0)
+        pool = Pool(
+            sheet, other_columns(sheet)[: SEARCHED_COLUMNS if stamp and stamp.columns else 0]
+        )
         source = OwnLabels(pool) if sample is None else SampleLabels(pool, sample, stamp)
         if files.group is None:
             pool.read(source.update)
@@ -116,8 +118,8 @@ def _read(
             grouped = Column(sheet, column, names)
             pool.read(source.update, grouped.update)
             groups = Coded(grouped.codes(), list(names.codes))
-    labels = Labels(pool.classes, files.match_case)
-    return pool, groups, labels, source.returned(labels, file_name(files.pool))
+        labels = Labels(pool.classes, files.match_case)
+        return pool, groups, labels, source.returned(labels, file_name(files.pool))
 
 
 def _unverified(sample: LabelsFile | None, request: Request) -> list[str]:

@@ -110,17 +110,17 @@ class LabelsFile:
         return np.array(list(first_line), np.int64)
 
     def _stamps(self) -> list[Stamp]:
-        """The different ones, the largest sample first. Only their m may differ."""
+        """One for each size, the largest first. Only their m and version may differ."""
         cells, stamps = self.column(STAMP), []
         for cell in filter(str.strip, dict.fromkeys(cells)):
             try:
                 stamps.append(stamp := parse_stamp(cell))
-                if stamp._replace(m=0) != stamps[0]._replace(m=0):
+                if stamp._replace(m=0, locator="") != stamps[0]._replace(m=0, locator=""):
                     raise ValueError("the rows above are from another sample")
             except ValueError as error:
                 place = self.sheet.place(self.lines[cells.index(cell)], STAMP)
                 raise CsvError(f"{place}: {error}") from None
-        return sorted(set(stamps), reverse=True)
+        return list({stamp.m: stamp for stamp in sorted(stamps)}.values())[::-1]
 
 
 def _whole_numbers(cell: str, name: str) -> dict[str, int]:

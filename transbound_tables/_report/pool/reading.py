@@ -64,13 +64,12 @@ class Names:
 class Pool:
     """Rows count from 0, from the first under the header. Empty ones do not count."""
 
-    def __init__(self, sheet: Sheet, digested: int) -> None:
-        """`digested` is how many of the other columns get a digest."""
+    def __init__(self, sheet: Sheet, digested: Sequence[int], *, marked: bool = False) -> None:
+        """The `digested` columns get a digest, and go into the `row_marks` if it is `marked`."""
         self.sheet, self.N = sheet, 0
         self.classes = Classes()
         self.predictions = Column(sheet, sheet.columns["prediction"], self.classes.predicted)
-        others = (at for at in range(len(sheet.header.names)) if at not in sheet.columns.values())
-        self.digests = ColumnDigests(list(itertools.islice(others, digested)))
+        self.digests = ColumnDigests(digested, marked)
         self._last_line, self._ends_in_summary = 0, False
 
     def read(self, *more: Callable[[Block], None]) -> None:
@@ -88,6 +87,9 @@ class Pool:
                 report(self.N, self.sheet.text.fraction_read())
         if not self.N:
             raise CsvError("there are no rows under the header")
+
+    def row_marks(self) -> Array:
+        return self.digests.row_marks(self.predictions.codes(), self.classes.codes)
 
     def notes(self) -> Iterator[str]:
         yield from self.sheet.notes()
@@ -121,6 +123,11 @@ def open_pool(path: str, renamed: Mapping[str, str], encoding: str | None) -> It
                 "it was drawn from, and this file after --labels"
             )
         yield sheet
+
+
+def other_columns(sheet: Sheet) -> list[int]:
+    """The positions of all but the predictions and the labels."""
+    return [at for at in range(len(sheet.header.names)) if at not in sheet.columns.values()]
 
 
 def require_column(sheet: Sheet, title: str, advice: str = "") -> int:

@@ -13,7 +13,8 @@ from ..csv.header import Wanted
 from ..csv.output import as_csv, as_text, make_room, progress
 from ..csv.rows import Sheet
 from ..csv.text import CsvError
-from .reading import ORDER, ROW, STAMP, Picker, Pool, open_pool, require_column
+from .locator import locator_of
+from .reading import ORDER, ROW, STAMP, Picker, Pool, open_pool, other_columns, require_column
 from .stamp import STAMPED_COLUMNS, Stamp, digest_of_predictions
 
 MOST_LABELS = 500_000  # rows in a file of labels, which is held in memory
@@ -30,7 +31,7 @@ def write_sample(
     with atomic_file(out, overwrite=False) as file, open_pool(path, renamed, encoding) as sheet:
         if "label" in renamed:
             require_column(sheet, renamed["label"])
-        pool = Pool(sheet, STAMPED_COLUMNS)
+        pool = Pool(sheet, other_columns(sheet)[:STAMPED_COLUMNS], marked=True)
         pool.read()
         if m > pool.N:
             raise CsvError(f"--m is {m:,}, but the pool has only {pool.N:,} rows")
@@ -38,7 +39,8 @@ def write_sample(
         picker = Picker(rows)
         _pass_again(sheet, picker, pool.N)
         predictions = digest_of_predictions(pool.predictions.codes(), pool.classes.codes)
-        stamp = str(Stamp(seed, m, pool.N, predictions, tuple(pool.digests.result().values())))
+        columns = tuple(pool.digests.result().values())
+        stamp = str(Stamp(seed, m, pool.N, predictions, columns, locator_of(pool.row_marks())))
 
         ours = Wanted((ROW, ORDER, STAMP, "label"), ())
         shown = [at for at in range(len(sheet.header.names)) if at != sheet.columns.get("label")]

@@ -8,12 +8,13 @@ from ..._certify.classifier.counting import SKIPPED
 from ..._numerics.types import Array
 from ..csv.header import Wanted
 from ..csv.rows import Block
+from .changes import change_since
 from .classes import Labels
 from .labels import LabelsFile
 from .order import Returned
 from .reading import ROW, Column, Names, Picker, Pool, require_column
 from .spelling import meaning, tidy
-from .stamp import Stamp, digest_of_predictions
+from .stamp import Stamp
 
 
 class OwnLabels:
@@ -72,7 +73,8 @@ class SampleLabels:
         return Returned(sample.rows, codes, sample.orders, sample.name, sample.fault)
 
     def _refuse_other_pool(self, labels: Labels, name: str) -> None:
-        pool, sample, change = self._pool, self._sample, self._change()
+        pool, sample = self._pool, self._sample
+        change = change_since(self._stamp, pool) if self._stamp else None
         outside = np.flatnonzero(sample.rows >= pool.N)
         found: tuple[int, str] | None
         if len(outside):
@@ -123,21 +125,6 @@ class SampleLabels:
                     f"({errors[start]:,} errors, not {errors[0]:,}); subtract {start}, or if they "
                     "are right, add each row's `prediction`"
                 )
-
-    def _change(self) -> str | None:
-        pool, stamp = self._pool, self._stamp
-        if stamp is None:
-            return None
-        if pool.N != stamp.N:
-            return f"it had {stamp.N:,} rows, and has {pool.N:,}"
-        if digest_of_predictions(pool.predictions.codes(), pool.classes.codes) != stamp.predictions:
-            return "some prediction differs, or the order of the rows, or the encoding"
-        digests = pool.digests.result()
-        if set(stamp.columns) <= set(digests.values()):
-            return None
-        titles = [pool.sheet.header.names[at] for at in digests if digests[at] not in stamp.columns]
-        which = f"probably {titles[0]!r:.40}" if titles else "or is gone"
-        return f"the predictions are the same, but another column differs, {which}"
 
     def _codes(self, labels: Labels) -> Array:
         cells = self._sample.column("label")
