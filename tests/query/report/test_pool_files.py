@@ -319,6 +319,15 @@ def test_the_one_changed_row_of_a_pool_is_named(refusal, sample, change, row, sa
     assert f"; row {row} (counting from 0) was {verb}" in refusal(sample)
 
 
+def test_a_row_is_named_that_first_fills_a_column(run, refusal):
+    pool = [{"remark": ""} | row for row in POOL]
+    save("pool.csv", pool)
+    run(f"sample pool.csv --m {M} --seed {SEED} --out new.csv")
+    save("pool.csv", changed(pool, UNDRAWN, remark="moved", site="west"))
+    labels = with_column(load("new.csv"), "label", [TRUTH[row] for row in DRAWN])
+    assert f"; row {UNDRAWN} (counting from 0) was edited" in refusal(labels)
+
+
 def test_of_two_changed_rows_neither_is_blamed_alone(refusal, sample):
     save("pool.csv", changed(changed(POOL, UNDRAWN, site="west"), N - 1, site="west"))
     assert "counting from 0" not in refusal(sample)
@@ -354,6 +363,7 @@ def test_a_labellers_edit_of_another_column_is_no_fault(certify, sample):
         ({"row": "2.5"}, "row must be a whole number"),
         ({"row": "1,000"}, "'1,000' is ambiguous"),
         ({"sample_check": "v1"}, "not what `transbound sample` wrote"),
+        ({"sample_check": f"v2-{DIGESTS}-r" + "0" * 24}, "from another sample"),
         ({"sample_check": "v1-seed8-m60-N400-" + "0" * 16}, "from another sample"),
     ],
 )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .locator import locate
-from .reading import Pool
-from .stamp import Stamp, digest_of_predictions
+from .reading import Pool, other_columns
+from .stamp import STAMPED_COLUMNS, Stamp, digest_of_predictions
 
 
 def change_since(stamp: Stamp, pool: Pool) -> str | None:
@@ -28,12 +28,16 @@ def _change(stamp: Stamp, pool: Pool) -> str | None:
 
 
 def _changed_row(stamp: Stamp, pool: Pool) -> str | None:
-    """Takes a second pass, since only the first shows which columns were stamped."""
+    """The stamp does not say where its columns stood, so each guess at them takes a pass."""
     if not stamp.locator or abs(pool.N - stamp.N) > 1:
         return None
     digests = pool.digests.result()
+    as_they_stand = tuple(at for at in other_columns(pool.sheet)[:STAMPED_COLUMNS] if at in digests)
     # New columns usually come last, so of those that match no digest the first are the old ones.
     likeliest = sorted(digests, key=lambda at: digests[at] not in stamp.columns)
-    again = Pool(pool.sheet, likeliest[: len(stamp.columns)], marked=True)
-    again.read()
-    return locate(stamp.locator, again.row_marks(), again.N - stamp.N)
+    for columns in dict.fromkeys((as_they_stand, tuple(sorted(likeliest[: len(stamp.columns)])))):
+        again = Pool(pool.sheet, columns, marked=True)
+        again.read()
+        if row := locate(stamp.locator, again.row_marks(), again.N - stamp.N):
+            return row
+    return None

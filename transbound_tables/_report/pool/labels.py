@@ -111,11 +111,13 @@ class LabelsFile:
 
     def _stamps(self) -> list[Stamp]:
         """One for each size, the largest first. Only their m and version may differ."""
-        cells, stamps = self.column(STAMP), []
+        cells, stamps, locator = self.column(STAMP), [], ""
         for cell in filter(str.strip, dict.fromkeys(cells)):
             try:
                 stamps.append(stamp := parse_stamp(cell))
-                if stamp._replace(m=0, locator="") != stamps[0]._replace(m=0, locator=""):
+                locator = locator or stamp.locator
+                first = stamps[0]._replace(m=stamp.m, locator=stamp.locator and locator)
+                if stamp != first:
                     raise ValueError("the rows above are from another sample")
             except ValueError as error:
                 place = self.sheet.place(self.lines[cells.index(cell)], STAMP)
