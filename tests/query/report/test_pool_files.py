@@ -259,6 +259,17 @@ def test_case_can_tell_classes_apart(run):
     assert (found["N"], found["m"], found["errors"]) == (6, 5, 2)
 
 
+@pytest.mark.parametrize(
+    ("other", "groups", "noted"),
+    [("North", 3, True), ("1.0", 3, True), (" north ", 2, False), ("west", 3, False)],
+)
+def test_groups_that_are_spelled_alike_get_a_note(run, other, groups, noted):
+    Path("own.csv").write_text(f"site,prediction,label\nnorth,a,a\n1,a,\n{other},a,a\n")
+    out, err = run("certify own.csv --group site --json")
+    assert len(json.loads(out)["groups"]) == groups
+    assert (f"and {other!r} count as two groups" in err) == noted
+
+
 def test_each_file_may_have_its_own_encoding(run):
     Path("pool.csv").write_bytes("prediction\nкот\nпёс\n".encode("koi8-r"))
     Path("labels.csv").write_bytes("row,label\n0,кот\n".encode("cp1251"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..._certify.classifier.certificate import ClassifierCertificate
@@ -18,7 +18,7 @@ from .misplaced import misplaced_labels
 from .order import Returned, in_drawn_order, refuse_skipped, without_tail
 from .reading import STAMP, Column, Names, Pool, open_pool, other_columns, require_column
 from .sources import OwnLabels, SampleLabels
-from .spelling import tidy
+from .spelling import loosely, meaning, tidy
 from .stamp import SEARCHED_COLUMNS, Stamp
 
 
@@ -59,6 +59,8 @@ def certify_files(
         if "label" in pool.sheet.columns:
             notes.append(f"used the labels of {sample.name} only, not the pool's own")
     notes += labels.notes()
+    if groups is not None:
+        notes += _groups_alike(groups.names)
     drawn = in_drawn_order(returned, pool.N, request.seed, stamp.m if stamp else None)
     if request.anytime:
         listed, drawn = len(drawn.rows), without_tail(drawn)
@@ -120,6 +122,18 @@ def _read(
             groups = Coded(grouped.codes(), list(names.codes))
         labels = Labels(pool.classes, files.match_case)
         return pool, groups, labels, source.returned(labels, file_name(files.pool))
+
+
+def _groups_alike(names: Iterable[object]) -> list[str]:
+    """They are not merged, since 1.1 and 1.10, or aB and Ab, may well be two."""
+    seen: dict[str, str] = {}
+    for name in map(str, names):
+        if (first := seen.setdefault(loosely(meaning(name)), name)) != name:
+            return [
+                f"{first!r:.40} and {name!r:.40} count as two groups; if they are one, spell each "
+                "group one way"
+            ]
+    return []
 
 
 def _unverified(sample: LabelsFile | None, request: Request) -> list[str]:
