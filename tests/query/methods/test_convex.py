@@ -143,10 +143,14 @@ def test_a_single_precision_step_shows_in_small_and_large_values(scale):
 
 @pytest.mark.parametrize("scale", [0, 1e-9, 1e-3, 1])
 def test_a_divergence_within_its_assumed_error_is_not_rough(scale):
-    def D(q, p):
-        return scale * abs(p - q) + (-1) ** round(q * 1e7) * 2.0**-48
+    def exact(q, p):
+        return scale * abs(p - q)
 
-    expected = tt.risk_bound(0.2, **GIVEN, divergence=lambda q, p: scale * abs(p - q))
+    def D(q, p):
+        return exact(q, p) + (-1) ** round(q * 1e7) * 2.0**-48
+
+    check(D, exact, 0.2, 5, 250, 500, "upper", "full")
+    expected = tt.risk_bound(0.2, **GIVEN, divergence=exact)
     assert tt.risk_bound(0.2, **GIVEN, divergence=D) == pytest.approx(expected, abs=1e-9)
 
 

@@ -111,13 +111,14 @@ class LabelsFile:
 
     def _stamps(self) -> list[Stamp]:
         """One for each size, the largest first. Only their m and version may differ."""
-        cells, stamps, locator = self.column(STAMP), [], ""
+        cells, stamps, locators = self.column(STAMP), [], set()
         for cell in filter(str.strip, dict.fromkeys(cells)):
             try:
                 stamps.append(stamp := parse_stamp(cell))
-                locator = locator or stamp.locator
-                first = stamps[0]._replace(m=stamp.m, locator=stamp.locator and locator)
-                if stamp != first:
+                if stamp.locator:  # version 1 has none
+                    locators.add(stamp.locator)
+                same_draw = stamp == stamps[0]._replace(m=stamp.m, locator=stamp.locator)
+                if not same_draw or len(locators) > 1:
                     raise ValueError("the rows above are from another sample")
             except ValueError as error:
                 place = self.sheet.place(self.lines[cells.index(cell)], STAMP)

@@ -1,7 +1,7 @@
 """Two sums over a pool, which show where one row was edited, added or removed.
 
 Each row has a 32-bit mark. The plain sum of the marks gives the mark that is missing, and the sum
-weighted by powers of `_BASE` gives its place. They only word a refusal, and never decide one.
+weighted by powers of `_BASE` gives its place. They never decide whether a pool has changed.
 """
 
 from __future__ import annotations
@@ -27,14 +27,16 @@ def locate(locator: str, marks: Array, gained: int) -> str | None:
     if gained not in _VERBS:
         return None
     missing = np.uint32((int(locator[:8], 16) - _plain(marks)) % 2**32)
+    if not (missing or gained):  # an edit that leaves the mark as it was could be anywhere
+        return None
     was, now = np.uint64(int(locator[8:], 16)), np.uint64(_weighted(marks))
     shift = np.uint64(pow(_BASE, -gained, _MODULUS))
     if gained < 0:
         marks = np.append(marks, np.uint32(0))  # the last row may be the one that is gone
     found: list[int] = []
     for start, own, weights, before in _chunks(marks):
-        # What the weighted sum would be, with the change undone at each row in turn.
         after = now - before - weights * own
+        # What the weighted sum would be, with the change undone at each row in turn.
         if gained < 0:
             undone = before + weights * missing + shift * (now - before)
         elif gained > 0:
@@ -43,7 +45,7 @@ def locate(locator: str, marks: Array, gained: int) -> str | None:
             undone = before + weights * (own + missing) + after
         if len(rows := start + np.flatnonzero(undone == was)):
             found += rows[0], rows[-1]
-    if not found or not (missing or gained):
+    if not found:
         return None
     first, last = found[0], found[-1]  # of neighbours that look alike
     place = f"row {first}" if first == last else f"one of the rows {first} to {last}"
