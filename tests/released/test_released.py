@@ -1,74 +1,139 @@
-"""What a release answered and stored, replayed. The files in b12f6c6/ are never made again."""
+"""What each release stored still opens, and the numbers that it answered stay.
 
+Each folder was written by the commit that names it, and is never made again.
+"""
+
+import contextlib
+import hashlib
+import importlib
+import io
 import json
-import pickle
 import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-import released_calls as released
 
 import transbound_generator as tg
 import transbound_tables as tt
 
-FOLDER = Path(__file__).parent / "b12f6c6"
-PINNED = json.loads((FOLDER / "answers.json").read_text())
-# Bit for bit, except on a machine whose logarithms round otherwise than the recording's did.
-SAME_ARITHMETIC = released.arithmetic() == PINNED["arithmetic"]
-NUMBER = re.compile(r"(\d+\.\d+(?:e[-+]?\d+)?)")
+HERE = Path(__file__).parent
+PINNED = {path.parent.name: json.loads(path.read_text()) for path in HERE.glob("*/answers.json")}
+CERTIFICATES = sorted(set(HERE.glob("*/*.json")) - set(HERE.glob("*/answers.json")))
+DECIMAL = re.compile(r"\d+\.\d{4,}(?:e[-+]?\d+)?")
 
 
-@pytest.fixture(autouse=True)
-def among_the_files(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(FOLDER, tmp_path / "released"))
+def arithmetic():
+    """Tells apart machines whose logarithms and exponentials differ in the last bit."""
+    x = np.arange(1, 20001) / 997
+    values = [function(x) for function in (np.log, np.log1p, np.exp, np.expm1)]
+    return hashlib.sha256(np.concatenate(values).tobytes()).hexdigest()
+
+
+SAME_ARITHMETIC = {pinned["arithmetic"] for pinned in PINNED.values()} == {arithmetic()}
+
+
+def pinned(part):
+    return [(release, key) for release in sorted(PINNED) for key in PINNED[release][part]]
+
+
+@pytest.fixture
+def enter(tmp_path, monkeypatch):
+    return lambda release: monkeypatch.chdir(shutil.copytree(HERE / release, tmp_path / release))
+
+
+def namespace():
+    x, labeled = np.arange(500) / 499, np.arange(250) * 7 % 500
+    return {
+        "tt": tt,
+        "tg": tg,
+        "inf": np.inf,
+        "table": tt.Table.open(HERE / "b12f6c6" / "table.h5"),
+        "own": lambda q, p: 2 * (q - p) ** 2,
+        "voters": x[:, None] > [0.3, 0.5, 0.7],
+        "labeled": labeled,
+        "labels": x[labeled] > 0.5,
+        "drawn": tt.draw_sample(500, 250, seed=1),
+    }
+
+
+def described(value):
+    if hasattr(value, "to_dict"):
+        return {"type": type(value).__name__, "fields": value.to_dict()}
+    if isinstance(value, np.ndarray):
+        return {"kind": value.dtype.kind, "shape": list(value.shape), "entries": value.tolist()}
+    if isinstance(value, tuple):
+        return {"type": type(value).__name__, "entries": list(map(described, value))}
+    return {"type": type(value).__name__, "value": value}
+
+
+def answer(call):
+    try:
+        return described(eval(call, namespace()))
+    except (ValueError, TypeError) as error:
+        return {"raises": type(error).__name__}
+
+
+def output(command):
+    """Its status, and its JSON or else the decimals that it prints."""
+    program, *arguments = command.split()
+    package = {"transbound": "transbound_tables", "transbound-gen": "transbound_generator"}[program]
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as printed:
+        status = importlib.import_module(f"{package}._cli.program").main(arguments)
+    text = printed.detach().getvalue().decode()
+    found = json.loads(text) if "--json" in arguments else list(map(float, DECIMAL.findall(text)))
+    return {"status": status, "output": found}
 
 
 def assert_kept(now, then):
-    """A record may gain keys. All else stays."""
+    """A record may gain keys and a newer version. All else stays, bit for bit where it can."""
     assert type(now) is type(then)
     if isinstance(then, dict):
-        for key in then:
+        for key in then.keys() - {"schema_version"}:
             assert_kept(now[key], then[key])
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
             assert_kept(*pair)
-    elif SAME_ARITHMETIC or not isinstance(then, float | str):
-        assert repr(now) == repr(then)
-    elif isinstance(then, float):
+    elif isinstance(then, float) and not SAME_ARITHMETIC:
         assert now == pytest.approx(then, rel=1e-8, abs=1e-12)
     else:
-        now, then = NUMBER.split(now), NUMBER.split(then)
-        assert now[::2] == then[::2]
-        assert_kept(*(list(map(float, parts[1::2])) for parts in (now, then)))
+        assert repr(now) == repr(then)
 
 
-@pytest.mark.parametrize("call", PINNED["calls"])
-def test_call(call):
-    assert_kept(released.answer(call, released.namespace()), PINNED["calls"][call])
+@pytest.mark.parametrize(("release", "call"), pinned("calls"))
+def test_call(release, call, enter):
+    enter(release)
+    assert_kept(answer(call), PINNED[release]["calls"][call])
 
 
-@pytest.mark.parametrize("command", PINNED["commands"])
-def test_command(command):
-    assert_kept(released.output(command), PINNED["commands"][command])
+@pytest.mark.parametrize(("release", "command"), pinned("commands"))
+def test_command(release, command, enter):
+    enter(release)
+    assert_kept(output(command), PINNED[release]["commands"][command])
 
 
-@pytest.mark.parametrize("name", PINNED["objects"])
-def test_pickle(name):
-    value = pickle.loads(Path(f"{name}.pickle").read_bytes())
-    for copy in (value, pickle.loads(pickle.dumps(value))):
-        assert_kept(released.described(copy), PINNED["objects"][name])
+@pytest.mark.parametrize("path", CERTIFICATES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_saved_certificate_checks_and_a_tighter_one_does_not(path, enter):
+    enter(path.parent.name)
+    command = f"transbound check {path.name}" + " --table table.h5" * ("own_table" in path.name)
+    assert output(command)["status"] == 0
+
+    saved = json.loads(path.read_text())
+    key = "vote_bound" if "vote_bound" in saved else "bound"
+    shift = 1e-4 if saved.get("side") == "lower" else -1e-4
+    Path(path.name).write_text(json.dumps(saved | {key: (np.array(saved[key]) + shift).tolist()}))
+    assert output(command)["status"] == 1
 
 
-@pytest.mark.parametrize("name", PINNED["signatures"])
-def test_signature(name):
-    """Released parameters keep their order and defaults, and new ones are optional."""
-    now, then = released.signatures()[name], PINNED["signatures"][name]
-    assert now[: len(then)] == then
-    assert not [p for p in now[len(then) :] if "inspect._empty" in p[2]]
+def test_a_sample_file_with_skipped_rows_gives_the_same_bound(enter):
+    enter("7d63396")
+    found = output("transbound certify pool.csv --labels skipped.csv --skipped-as-errors --json")
+    assert found["output"]["upper"] == json.loads(Path("sheet_skipped.json").read_text())["upper"]
 
 
-def test_the_recipe_builds_the_same_table():
+def test_the_recipe_builds_the_same_table(enter):
+    enter("b12f6c6")
     rebuilt = tg.build("recipe.toml", "again.h5", workers=1, progress=False)
     table = tt.Table.open("table.h5")
     if SAME_ARITHMETIC:
