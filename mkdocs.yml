@@ -20,6 +20,7 @@ extra:
 nav:
   - Start: index.md
   - Guide:
+      - guide/table.md
       - guide/which-bound.md
       - guide/pool.md
       - guide/labelling.md

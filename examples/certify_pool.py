@@ -6,9 +6,8 @@ Each file has the columns `prediction` and `label`. It needs SciPy, for the comp
 """
 
 import argparse
+import csv
 import gzip
-import shutil
-import tempfile
 from bisect import bisect_left
 from pathlib import Path
 
@@ -16,20 +15,21 @@ import numpy as np
 from scipy import stats
 
 import transbound_tables as tt
-from transbound_tables._certify.classifier.records import Interval
-from transbound_tables._certify.classifier.wording import printed
-from transbound_tables._report.csv.rows import read_columns
 
 HEADER = "pool", "N", "labels", "errors seen", "bound", "true error"
 RIVALS = "Clopper-Pearson", "Theorem 5"
 
 
 def read_pool(path):
-    with tempfile.TemporaryDirectory() as folder:
-        if path.suffix.lower() == ".gz":
-            with gzip.open(path) as packed, open(path := Path(folder, path.stem), "wb") as plain:
-                shutil.copyfileobj(packed, plain)
-        return np.array(read_columns(path, "prediction", "label"), object)
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(
+        path, "rt", encoding="utf-8-sig", newline=""
+    ) as file:
+        rows = csv.DictReader(file, restval="")
+        if not {"prediction", "label"} <= set(rows.fieldnames or ()):
+            raise ValueError("it needs the columns prediction and label")
+        return (
+            np.array([(row["prediction"], row["label"]) for row in rows], object).reshape(-1, 2).T
+        )
 
 
 def certify(predictions, truth, m, seed, delta):
@@ -57,7 +57,7 @@ def labels_for_rivals(certificate):
 def table_row(name, certificate, true_error):
     m = certificate.m
     saved = [f"{needed - m:,} of {needed:,}" for needed in labels_for_rivals(certificate)]
-    bound = printed(Interval(certificate.lower, certificate.upper), "upper")
+    bound = f"{certificate:.4g}"
     counts = (f"{count:,}" for count in (certificate.N, m, certificate.errors))
     return name, *counts, bound, f"{true_error:.4g}", *saved
 

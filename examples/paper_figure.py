@@ -11,13 +11,16 @@ from scipy.special import rel_entr
 
 import transbound_tables as tt
 from transbound_generator import exact_log_complexity
-from transbound_tables._methods.registry import find
 
 RISK, KL, DELTA = 0.2, 5.0, 0.05
 SIZES = (200, 500, 5000)
 TENTHS = (1, 5, 9)
 COLOURS = {
-    name: find(name).colour for name in ("kl", "dstar", "quadratic", "variation", "triangular")
+    "kl": "#D55E00",
+    "dstar": "#0072B2",
+    "quadratic": "#332288",
+    "variation": "#999933",
+    "triangular": "#44AA99",
 }
 MARKERS = dict(zip(COLOURS, "os^Dv", strict=True))  # so that colour is not the only cue
 

@@ -5,7 +5,6 @@ from importlib import resources
 from importlib.util import resolve_name
 
 PACKAGES = ("transbound_tables", "transbound_generator")
-DOORWAY = "transbound_tables/_doorway.py"
 
 
 def source(path):
@@ -34,13 +33,10 @@ def imports_of(path):
 
 
 def reached_from(*roots, stop_at=()):
-    """The doorway leads only to the files of the names that are taken from it."""
-    behind = {name: file for file, _, name in imports_of(DOORWAY)}
     reached, pending = set(), list(roots)
     while pending:
         path = pending.pop()
-        if path not in reached and path not in (DOORWAY, *stop_at):
-            for file, name, _ in imports_of(path):
-                pending += [file, behind[name]] if file == DOORWAY else [file]
+        if path not in reached and path not in stop_at:
+            pending += [file for file, _, _ in imports_of(path)]
         reached.add(path)
     return reached

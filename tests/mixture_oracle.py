@@ -3,8 +3,8 @@
 import mpmath
 from mpmath import mpf
 
-from transbound_tables._methods.catalog.mixture import ladder
-from transbound_tables._numerics.inversion import SCALAR
+from transbound_tables.pacbayes.mixture import ladder
+from transbound_tables.query.inversion import SCALAR
 
 # 1 - q must be exact for the least float q.
 precise = mpmath.workprec(1200)

@@ -4,7 +4,7 @@ import copy
 from pathlib import Path
 
 from transbound_generator._store.writer import table_bytes
-from transbound_tables._table.reader import read_table
+from transbound_tables.query.reader import read_table
 
 SMALL_TABLE = Path(__file__).parent / "fixtures" / "format1.h5"
 

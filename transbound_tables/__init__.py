@@ -1,36 +1,67 @@
-"""Bounds on a model's error over N examples, from the labels of m, never on the unsafe side."""
+"""Transductive PAC-Bayes bounds from a precomputed table, never on the unsafe side.
+
+`query/` is the table and its bound. The other folders are optional, and load on first use.
+"""
+
+from typing import TYPE_CHECKING
 
 from ._loading import lazy_names
 from ._version import __version__ as __version__
 
-# Each loads on first use, so that a plain bound pays only for its core. __init__.pyi has the types.
-_MODULES = {
-    "._certify.budgets": "max_kl min_delta",
-    "._certify.certificate": "Certificate certify",
-    "._certify.classifier.certificate": "ClassifierCertificate",
-    "._certify.classifier.certify": "certify_classifier",
-    "._certify.planning": "required_m",
-    "._certify.required_labels": "required_labels",
-    "._certify.sampling": "draw_sample",
-    "._ensemble.certificate": "EnsembleCertificate certify_ensemble",
-    "._ensemble.posterior": "fit_posterior",
-    "._ensemble.vote": "certify_vote",
-    "._ensemble.vote_certificate": "VoteCertificate",
-    "._ensemble.votes": "c_bound second_order_bound twice_gibbs_bound",
-    "._methods.bounds": "risk_bound",
-    "._methods.exact.bound": "error_bound",
-    "._methods.gradient": "Gradient risk_bound_gradient",
-    "._methods.kl_inverse": "kl_inverse",
-    "._methods.paper_bounds": "paper_bound",
-    "._table.content": "TableError",
-    "._table.lookup": "Lookup log_complexity lookup",
-    "._table.table": "Table",
+_HOMES = {
+    ".query.bounds": "risk_bound",
+    ".query.format": "TableError",
+    ".query.inversion": "kl_inverse",
+    ".query.lookup": "Lookup log_complexity lookup",
+    ".query.table": "Table",
+    ".pacbayes.budgets": "max_kl min_delta",
+    ".pacbayes.certificate": "Certificate",
+    ".pacbayes.certify": "certify",
+    ".pacbayes.gradient": "Gradient risk_bound_gradient",
+    ".pacbayes.paper_bounds": "paper_bound",
+    ".pacbayes.planning": "required_m",
+    ".evaluate.classifier.certificate": "ClassifierCertificate",
+    ".evaluate.classifier.certify": "certify_classifier",
+    ".evaluate.exact.bound": "error_bound",
+    ".evaluate.exact.power": "required_labels",
+    ".evaluate.sampling": "draw_sample",
+    ".ensembles.certificate": "EnsembleCertificate certify_ensemble",
+    ".ensembles.posterior": "fit_posterior",
+    ".ensembles.vote": "certify_vote",
+    ".ensembles.vote_certificate": "VoteCertificate",
+    ".ensembles.votes": "c_bound second_order_bound twice_gibbs_bound",
+    "._check": "check",
 }
-_LAZY = {name: module for module, names in _MODULES.items() for name in names.split()}
 
-__all__ = sorted([*_LAZY, "__version__"])
-__getattr__ = lazy_names(globals(), _LAZY)
-
-
-def __dir__() -> list[str]:
-    return __all__
+if TYPE_CHECKING:  # type checkers and bundlers such as PyInstaller read these
+    from ._check import check as check
+    from .ensembles.certificate import EnsembleCertificate as EnsembleCertificate
+    from .ensembles.certificate import certify_ensemble as certify_ensemble
+    from .ensembles.posterior import fit_posterior as fit_posterior
+    from .ensembles.vote import certify_vote as certify_vote
+    from .ensembles.vote_certificate import VoteCertificate as VoteCertificate
+    from .ensembles.votes import c_bound as c_bound
+    from .ensembles.votes import second_order_bound as second_order_bound
+    from .ensembles.votes import twice_gibbs_bound as twice_gibbs_bound
+    from .evaluate.classifier.certificate import ClassifierCertificate as ClassifierCertificate
+    from .evaluate.classifier.certify import certify_classifier as certify_classifier
+    from .evaluate.exact.bound import error_bound as error_bound
+    from .evaluate.exact.power import required_labels as required_labels
+    from .evaluate.sampling import draw_sample as draw_sample
+    from .pacbayes.budgets import max_kl as max_kl
+    from .pacbayes.budgets import min_delta as min_delta
+    from .pacbayes.certificate import Certificate as Certificate
+    from .pacbayes.certify import certify as certify
+    from .pacbayes.gradient import Gradient as Gradient
+    from .pacbayes.gradient import risk_bound_gradient as risk_bound_gradient
+    from .pacbayes.paper_bounds import paper_bound as paper_bound
+    from .pacbayes.planning import required_m as required_m
+    from .query.bounds import risk_bound as risk_bound
+    from .query.format import TableError as TableError
+    from .query.inversion import kl_inverse as kl_inverse
+    from .query.lookup import Lookup as Lookup
+    from .query.lookup import log_complexity as log_complexity
+    from .query.lookup import lookup as lookup
+    from .query.table import Table as Table
+else:
+    __all__, __getattr__, __dir__ = lazy_names(globals(), _HOMES)

@@ -8,19 +8,21 @@ from contextlib import contextmanager, nullcontext
 
 
 def lazy_names(
-    namespace: dict[str, object], modules: Mapping[str, str], extra: str | None = None
-) -> Callable[[str], object]:
-    """A module's `__getattr__`, which takes each name from its relative module on first use."""
+    package: dict[str, object], homes: Mapping[str, str], extra: str | None = None
+) -> tuple[list[str], Callable[[str], object], Callable[[], list[str]]]:
+    """A package's `__all__`, `__getattr__` and `__dir__`. `homes` gives each module's names."""
+    modules = {name: module for module, names in homes.items() for name in names.split()}
 
     def load(name: str) -> object:
         if name not in modules:
-            raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
+            raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
         with needs_extra(extra) if extra else nullcontext():
-            module = importlib.import_module(modules[name], str(namespace["__package__"]))
-        namespace[name] = getattr(module, name)
-        return namespace[name]
+            module = importlib.import_module(modules[name], str(package["__name__"]))
+        package[name] = getattr(module, name)
+        return package[name]
 
-    return load
+    public = sorted({*modules, *package.keys() & {"__version__"}})
+    return public, load, lambda: public
 
 
 @contextmanager

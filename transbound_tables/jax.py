@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._loading import needs_extra
-from ._methods.method import Method
-from ._methods.objective import objective
-from ._methods.problem import Divergence, Guess, Problem
-from ._methods.registry import pose
-from ._numerics.arguments import common_shape
-from ._numerics.types import Array, Part, Side
-from ._table.table import Table
+from .pacbayes.objective import objective
+from .query.arguments import common_shape
+from .query.bounds import method_for
+from .query.problem import Divergence, Guess, Method, Problem, checked_problem
+from .query.table import Table
+from .query.types import Array, Part, Side
 
 with needs_extra("jax"):
     import jax
@@ -65,7 +64,19 @@ def risk_bound(
 
     def posed(values: dict[str, Array]) -> tuple[Method, Problem]:
         q, nats, size, total, failure, log_T = (given | values).values()
-        return pose(q, nats, size, total, failure, divergence, side, on, log_T, table, expect)
+        problem = checked_problem(
+            risk=q,
+            kl=nats,
+            m=size,
+            N=total,
+            delta=failure,
+            side=side,
+            on=on,
+            log_complexity=log_T,
+            table=table,
+            expect=expect,
+        )
+        return method_for(divergence, problem), problem
 
     def on_host(values: _Operands) -> tuple[Array, ...]:
         exact, *slopes = objective(*posed({name: _widened(x) for name, x in values.items()}))

@@ -3,6 +3,6 @@
 from ._loading import needs_extra
 
 with needs_extra("plot"):
-    from ._report.pool_figures import groups_figure, labels_figure
+    from .report.pool_figures import groups_figure, labels_figure
 
 __all__ = ["groups_figure", "labels_figure"]

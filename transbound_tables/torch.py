@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._loading import needs_extra
-from ._methods.objective import objective
-from ._methods.problem import Divergence, Guess
-from ._methods.registry import pose
-from ._numerics.types import Part, Side
-from ._table.table import Table
+from .pacbayes.objective import objective
+from .query.bounds import method_for
+from .query.problem import Divergence, Guess, checked_problem
+from .query.table import Table
+from .query.types import Part, Side
 
 with needs_extra("torch"):
     import torch
@@ -63,7 +63,19 @@ def risk_bound(
 
     def evaluate(*numbers: Tensor | None) -> _Results:
         q, nats, size, total, failure, log_T = map(_on_cpu, numbers)
-        posed = pose(q, nats, size, total, failure, divergence, side, on, log_T, table, expect)
+        problem = checked_problem(
+            risk=q,
+            kl=nats,
+            m=size,
+            N=total,
+            delta=failure,
+            side=side,
+            on=on,
+            log_complexity=log_T,
+            table=table,
+            expect=expect,
+        )
+        posed = method_for(divergence, problem), problem
         exact, in_risk, in_kl = map(torch.from_numpy, objective(*posed))
         value = exact.to(dtype)
         inside = value.double() < exact if side == "upper" else value.double() > exact

@@ -18,9 +18,9 @@ from scipy import stats
 
 import transbound_tables as tt
 from transbound_tables._cli.program import main as transbound
-from transbound_tables._methods.registry import find
-from transbound_tables._report.figures import STYLE
-from transbound_tables._report.pool_figures import COLOURS, groups_figure
+from transbound_tables.report.figures import LINES as GIBBS_LINES
+from transbound_tables.report.figures import STYLE
+from transbound_tables.report.pool_figures import COLOURS, groups_figure
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -29,7 +29,7 @@ LINES = {
     "exact": {"color": COLOURS["exact"]},
     "anytime": {"color": COLOURS["anytime"], "linestyle": (0, (8, 2))},
     "Clopper-Pearson": {"color": "#56B4E9", "linestyle": "-."},
-    **{name: {"color": find(name).colour, "linestyle": find(name).dashes} for name in GIBBS},
+    **{name: dict(zip(("color", "linestyle"), GIBBS_LINES[name], strict=True)) for name in GIBBS},
 }
 
 

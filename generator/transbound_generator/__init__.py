@@ -1,29 +1,21 @@
 """Exact values of T, and the tables made from them."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
-from transbound_tables._doorway import lazy_names
+from transbound_tables._loading import lazy_names
 
 # Loaded on first use: numba and Dask are slow to import, and may not be installed.
-_LAZY = {
-    "Recipe": "._store.recipe",
-    "build": "._run.build",
-    "exact_log_complexity": "._kernels.exact",
-    "inductive_log_complexity": "._kernels.inductive",
+_HOMES = {
+    "._kernels.exact": "exact_log_complexity",
+    "._kernels.inductive": "inductive_log_complexity",
+    "._run.build": "build",
+    "._store.recipe": "Recipe",
 }
 
 if TYPE_CHECKING:
-    from ._kernels.exact import exact_log_complexity
-    from ._kernels.inductive import inductive_log_complexity
-    from ._run.build import build
-    from ._store.recipe import Recipe
+    from ._kernels.exact import exact_log_complexity as exact_log_complexity
+    from ._kernels.inductive import inductive_log_complexity as inductive_log_complexity
+    from ._run.build import build as build
+    from ._store.recipe import Recipe as Recipe
 else:
-    __getattr__ = lazy_names(globals(), _LAZY, "generator")
-
-    def __dir__():
-        return sorted(__all__)
-
-
-__all__ = ["Recipe", "build", "exact_log_complexity", "inductive_log_complexity"]
+    __all__, __getattr__, __dir__ = lazy_names(globals(), _HOMES, "generator")

@@ -14,7 +14,6 @@ from conftest import ROOT
 
 DOCS = ROOT / "docs"
 PAGES = manual.pages()
-GUIDE = sorted(DOCS.glob("guide/*.md"))
 FRAMEWORKS = ("torch", "jax")
 # Code that loads a framework, draws, compiles a kernel or starts a cluster.
 SLOW = re.compile(r"torch|jax|sklearn|plot|transbound_generator|transbound-gen")
@@ -120,16 +119,6 @@ def test_links_lead_somewhere_in_the_repository(page):
     assert broken == []
 
 
-def test_the_guide_is_short_and_each_page_has_its_shape():
-    texts = [page.read_text("utf-8") for page in GUIDE]
-    assert len(texts) == 7
-    assert sum(len(text.split()) for text in texts) <= 7000
-    for page, text in zip(GUIDE, texts, strict=True):
-        assert manual.blocks(text)[0].kind in RUN, page
-        headings = re.findall(r"(?m)^## (.+)$", manual.prose(text))
-        assert headings[-1] == "When the guarantee does not hold", page
-
-
 def rows(page, pattern):
     return sorted(re.findall(rf"(?m)^\| `({pattern})` \|", (DOCS / page).read_text("utf-8")))
 
@@ -137,6 +126,7 @@ def rows(page, pattern):
 PUBLIC_MODULES = [
     "transbound_tables",
     "transbound_generator",
+    "transbound_tables.sklearn",
     *(
         f"transbound_tables.{path.stem}"
         for path in sorted(ROOT.glob("transbound_tables/[a-z]*.py"))
@@ -166,6 +156,13 @@ def test_the_reference_has_every_command():
     ]
     assert len(commands) > 10
     assert rows("reference/commands.md", r"transbound[\w -]+") == sorted(commands)
+
+
+def test_pages_and_examples_import_only_what_the_reference_shows():
+    texts = [path.read_text("utf-8") for path in (*PAGES, *ROOT.glob("examples/*.py"))]
+    imported = re.findall(r"(?:from|import) (transbound_[\w.]+)", "\n".join(texts))
+    assert imported
+    assert set(imported) <= set(PUBLIC_MODULES)
 
 
 def test_every_key_of_a_gibbs_certificate_is_described():

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import argparse
 
-from .._certify.certificate import CERTIFICATE_SIDES, certify
-from .._report import citation
-from .command import Parser, add_options, chosen_table, note, print_json, whole_number
-from .file_options import add_file_options
+from ..certificates.document import one_line
+from ..pacbayes.certify import certify
+from ..query.arguments import ENDS
+from .command import (
+    Parser,
+    add_file_options,
+    add_options,
+    chosen_table,
+    note,
+    print_json,
+    whole_number,
+)
 
 SUMMARY = "a certificate, or a bound for each row of a CSV file"
 
@@ -15,10 +23,9 @@ _WITH_DEFAULTS = ("delta", "divergence", "side", "on")
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.newer_options = ("--column",)
     add_options(parser, "risk", "kl", "m", "N", "delta", "divergence", "expect", "on")
     add_options(parser, "table", "json")
-    parser.add_argument("--side", choices=CERTIFICATE_SIDES, default="upper", help="which end")
+    parser.add_argument("--side", choices=ENDS, default="upper", help="which end")
     parser.add_argument("--log-complexity", type=float, metavar="LN_T", help="your own ln T")
     parser.add_argument(
         "--draws", type=whole_number, help="the risk is the mean over this many drawn voters"
@@ -33,7 +40,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     if options.csv is not None:
-        from .._report.csv import bounds
+        from ..sheets.csv import bounds
 
         if options.json:
             raise ValueError("--csv writes CSV, so it cannot go with --json")
@@ -49,14 +56,22 @@ def run(options: argparse.Namespace) -> None:
     if missing:
         raise ValueError(f"give {', '.join(missing)}, or --csv FILE")
     certificate = certify(
-        options.risk, kl=options.kl, m=options.m, N=options.N, delta=options.delta,
-        divergence=options.divergence, side=options.side, on=options.on,
-        log_complexity=options.log_complexity, table=chosen_table(options),
-        expect=options.expect, draws=options.draws,
-    )  # fmt: skip
+        options.risk,
+        kl=options.kl,
+        m=options.m,
+        N=options.N,
+        delta=options.delta,
+        divergence=options.divergence,
+        side=options.side,
+        on=options.on,
+        log_complexity=options.log_complexity,
+        table=chosen_table(options),
+        expect=options.expect,
+        draws=options.draws,
+    )
     if options.json:
         print_json(certificate.to_dict())
         return
-    print(citation.one_line(str(certificate)))
+    print(one_line(str(certificate)))
     if certificate.trivial:
         note("the bound is trivial: it holds whatever the unlabelled examples are")

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from .._certify.certificate import CERTIFICATE_SIDES
-from .command import add_options, note, print_json, whole_number
-from .file_options import add_file_options
+from ..query.arguments import ENDS
+from .command import add_file_options, add_options, note, print_json, whole_number
 
 SUMMARY = "bound a fixed classifier's error on a pool, from a labelled sample"
 
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for switch, meaning in _SWITCHES.items():
         parser.add_argument(switch, action="store_true", help=meaning)
     add_options(parser, "delta", "on", "json")
-    parser.add_argument("--side", choices=CERTIFICATE_SIDES, default="upper", help="which end")
+    parser.add_argument("--side", choices=ENDS, default="upper", help="which end")
     parser.add_argument(
         "--seed", type=whole_number, help="check the rows against it; a sample file has its own"
     )
@@ -38,9 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from .._certify.classifier.certify import check_request
-    from .._report.csv.header import renamings
-    from .._report.pool.certify import Files, certify_files
+    from ..evaluate.classifier.certify import check_request
+    from ..sheets.csv.header import renamings
+    from ..sheets.pool.certify import Files, certify_files
 
     request = check_request(options.delta, options.side, options.on, options.anytime, options.seed)
     if options.skipped_as_errors:
@@ -55,9 +54,14 @@ def run(options: argparse.Namespace) -> None:
     if options.pool == options.labels == "-":
         raise ValueError("only one of the two files can be standard input")
     files = Files(
-        options.pool, options.labels, renamings(options.column, ("prediction", "label", "row")),
-        options.encoding, options.labels_encoding, options.group, options.match_case,
-    )  # fmt: skip
+        options.pool,
+        options.labels,
+        renamings(options.column, ("prediction", "label", "row")),
+        options.encoding,
+        options.labels_encoding,
+        options.group,
+        options.match_case,
+    )
     certificate, unverified, notes = certify_files(
         files, request, per_class=options.per_class, skipped_as_errors=options.skipped_as_errors
     )

@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import sys
 
-from .._certify import schema
-from .._table.table import Table
+from .._check import check
+from ..certificates import schema
 from .command import add_options, chosen_table
 
 SUMMARY = "check a certificate that was saved as JSON"
-
-# For each kind, the module whose `recheck` raises, or returns what it takes on trust.
-_CHECKERS = {
-    "gibbs": ".._certify.recheck",
-    "ensemble": ".._ensemble.recheck",
-    "classifier": ".._certify.classifier.recheck",
-    "vote": ".._ensemble.vote_recheck",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,11 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    remark = recheck(read_certificate(options.certificate), chosen_table(options))
-    print(f"Valid: the saved bounds follow from the saved inputs. {remark}".rstrip())
+    print(check(read_certificate(options.certificate), table=chosen_table(options)))
 
 
-def read_certificate(path: str) -> schema.Record:
+def read_certificate(path: str) -> schema.Json:
     if path == "-":
         data = sys.stdin.buffer.read(schema.LARGEST_FILE + 1)
     else:
@@ -41,8 +31,3 @@ def read_certificate(path: str) -> schema.Record:
         return schema.parse(data)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def recheck(saved: schema.Record, table: Table | None) -> str:
-    checker = importlib.import_module(_CHECKERS[saved.kind(_CHECKERS)], __package__)
-    return str(checker.recheck(saved, table))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from .._report import citation
-from .._table.table import Table
+from ..certificates import citation
+from ..query.table import Table
 from .command import add_options
 
 SUMMARY = "citations of the paper and of a table"

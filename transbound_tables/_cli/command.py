@@ -7,12 +7,12 @@ import decimal
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from .._certify.schema import json_ready
-from .._methods import registry
-from .._numerics.arguments import PARTS, SIDES
-from .._table.table import Table
+from ..certificates.schema import LARGEST_FILE, json_ready
+from ..query.arguments import PARTS, SIDES
+from ..query.bounds import METHODS
+from ..query.table import Table
 from .guard import guarded
 
 DEFAULT_DELTA = 0.05
@@ -20,8 +20,6 @@ DEFAULT_DELTA = 0.05
 
 class Parser(argparse.ArgumentParser):
     """Subcommands set `run`, a function of the parsed arguments that may return an exit status."""
-
-    newer_options: tuple[str, ...] = ()  # these yield an abbreviation to an older option
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\n")
@@ -33,11 +31,6 @@ class Parser(argparse.ArgumentParser):
             return options.run(options) or 0
 
         return guarded(self.prog, work)
-
-    def _get_option_tuples(self, option_string: str) -> list[Any]:
-        """An abbreviation keeps meaning the released option that it meant."""
-        found = super()._get_option_tuples(option_string)
-        return [match for match in found if match[1] not in self.newer_options] or found
 
 
 def _join_negative_numbers(argv: Sequence[str]) -> list[str]:
@@ -73,7 +66,7 @@ _OPTIONS: dict[str, dict[str, object]] = {
         "default": DEFAULT_DELTA,
         "help": "failure probability (default: 0.05)",
     },
-    "divergence": {"default": "dstar", "help": f"{', '.join(registry.names())} (default: dstar)"},
+    "divergence": {"default": "dstar", "help": f"{', '.join(METHODS)} (default: dstar)"},
     "expect": {
         "type": float,
         "nargs": 2,
@@ -98,8 +91,21 @@ def chosen_table(options: argparse.Namespace) -> Table | None:
 
 
 def print_json(record: Mapping[str, object]) -> None:
-    print(json.dumps(json_ready(record), indent=2))
+    text = json.dumps(json_ready(record), indent=2)
+    if len(text) >= LARGEST_FILE:  # so that `check` reads whatever we write
+        raise ValueError(f"a certificate may take at most {LARGEST_FILE >> 20} MB")
+    print(text)
 
 
 def note(message: str) -> None:
     print(f"transbound: note: {message}", file=sys.stderr)
+
+
+def add_file_options(parser: argparse.ArgumentParser, example: str) -> None:
+    parser.add_argument(
+        "--column",
+        action="append",
+        metavar="NAME=TITLE",
+        help=f"the file's own title for a column, as in {example}; may be repeated",
+    )
+    parser.add_argument("--encoding", help="such as cp1251, for a file with no byte-order mark")

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, cast
 
-from .._methods.bounds import risk_bound
-from .._methods.paper_bounds import FORMULAS, UNTABULATED, paper_bound
-from .._numerics.rounding import format_rounded
-from .._table.grid import DIVERGENCES
-from .._table.table import Table
+from ..certificates.printing import format_rounded
+from ..pacbayes.paper_bounds import FORMULAS, UNTABULATED, paper_bound
+from ..query.bounds import risk_bound
+from ..query.format import DIVERGENCES
+from ..query.table import Table
 from .command import add_options, print_json
 
 SUMMARY = "the paper's bounds side by side"

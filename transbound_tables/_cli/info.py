@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from .._numerics.rounding import format_rounded
-from .._report import citation
-from .._table.table import Table
+from ..certificates.document import one_line
+from ..certificates.printing import format_rounded
+from ..query.table import Table
 from .command import add_options, print_json
 
 SUMMARY = "a table's identity, coverage and recipe"
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> None:
         "software": ", ".join(f"{name} {version}" for name, version in info["software"].items()),
     }
     for label, text in lines.items():
-        print(f"{label + ':':13}{citation.one_line(text)}")
+        print(f"{label + ':':13}{one_line(text)}")
     print("recipe:")
     for line in info["recipe"].splitlines():
-        print(f"    {citation.one_line(line)}")
+        print(f"    {one_line(line)}")

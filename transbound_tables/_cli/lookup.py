@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from .._numerics.rounding import format_rounded
-from .._table.lookup import lookup
-from .._table.table import Table
+from ..certificates.printing import format_rounded
+from ..query.lookup import lookup
+from ..query.table import Table
 from .command import add_options, print_json
 
 SUMMARY = "an upper bound on ln T"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 
-from .._certify.budgets import max_kl, min_delta
-from .._certify.planning import required_m
-from .._certify.required_labels import power_of, required_labels
-from .._methods.bounds import risk_bound
-from .._numerics.rounding import format_rounded
+from ..certificates.printing import format_rounded
+from ..evaluate.exact.power import power_of, required_labels
+from ..pacbayes.budgets import max_kl, min_delta
+from ..pacbayes.planning import required_m
+from ..query.bounds import risk_bound
 from .command import DEFAULT_DELTA, add_options, chosen_table, note, print_json
 
 SUMMARY = "how many labels reach a target, or with --risk, which KL or delta does"

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from .._files import write_file
 from .._loading import needs_extra
-from .._table.table import Table
+from ..certificates.schema import Record
+from ..query.table import Table
 from .command import Parser, add_options, whole_number
 
 if TYPE_CHECKING:
@@ -34,7 +35,6 @@ _FOREIGN = {
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.newer_options = ("--divergence", "--error-rate", "--target")
     parser.add_argument(
         "picture",
         nargs="?",
@@ -75,7 +75,7 @@ def run(options: argparse.Namespace) -> None:
     with needs_extra("plot"):
         import matplotlib.style
 
-        from .._report import figures
+        from ..report import figures
 
     picture = io.BytesIO()
     with matplotlib.style.context(["default", figures.STYLE]):
@@ -97,25 +97,36 @@ def _check_options(options: argparse.Namespace) -> None:
 
 
 def _figure(options: argparse.Namespace) -> Figure:
-    from .._certify.classifier.recheck import recheck_classifier
-    from .._report import figures, pool_figures
+    from ..evaluate.classifier.recheck import recheck_classifier
+    from ..report import figures, pool_figures
     from .check import read_certificate
 
     if options.picture == "groups":
         saved = read_certificate(options.certificate)
-        if "kind" not in saved or saved["kind"] != "classifier":
+        if not isinstance(saved, dict) or saved.get("kind") != "classifier":
             raise ValueError(f"{options.certificate} is not the certificate of a fixed classifier")
-        return pool_figures.groups_figure(recheck_classifier(saved))
+        return pool_figures.groups_figure(recheck_classifier(Record(saved)))
     if options.picture == "labels":
         return pool_figures.labels_figure(
-            N=options.N, error_rate=options.error_rate, m=options.m, target=options.target,
-            delta=options.delta, side=options.side, on=options.on,
-        )  # fmt: skip
+            N=options.N,
+            error_rate=options.error_rate,
+            m=options.m,
+            target=options.target,
+            delta=options.delta,
+            side=options.side,
+            on=options.on,
+        )
     table = Table.open(options.table)
     if options.picture == "complexity":
         return figures.complexity_figure(table.max_N if options.N is None else options.N, table)
     return figures.bound_figure(
-        options.risk, kl=options.kl, N=500 if options.N is None else options.N,
-        delta=options.delta, side=options.side, on=options.on, table=table,
-        divergences=options.divergence, expect=options.expect,
-    )  # fmt: skip
+        options.risk,
+        kl=options.kl,
+        N=500 if options.N is None else options.N,
+        delta=options.delta,
+        side=options.side,
+        on=options.on,
+        table=table,
+        divergences=options.divergence,
+        expect=options.expect,
+    )

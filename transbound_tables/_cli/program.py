@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,35 +11,23 @@ from .guard import guarded
 if TYPE_CHECKING:
     from .command import Parser
 
-# Each is a module here with SUMMARY, add_arguments and run.
-COMMANDS = (
-    "lookup",
-    "bound",
-    "plan",
-    "sample",
-    "certify",
-    "check",
-    "info",
-    "cite",
-    "compare",
-    "plot",
-)
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     return guarded("transbound", lambda: make_parser().run(argv))
 
 
 def make_parser() -> Parser:
-    from .command import Parser  # here, so that Ctrl-C is caught while NumPy loads
+    # Here, so that Ctrl-C is caught while NumPy loads.
+    from . import bound, certify, check, cite, compare, info, lookup, plan, plot, sample
+    from .command import Parser
 
     parser = Parser(
         prog="transbound", description="Bounds on a model's error over N examples, from m labels."
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        module = importlib.import_module(f".{name}", __package__)
+    for module in (lookup, bound, plan, sample, certify, check, info, cite, compare, plot):
+        name = module.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
         subparser.set_defaults(run=module.run)
         module.add_arguments(subparser)

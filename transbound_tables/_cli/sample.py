@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from .command import note, whole_number
-from .file_options import add_file_options
+from .command import add_file_options, note, whole_number
 
 SUMMARY = "draw the rows of a pool that are to be labelled"
 
@@ -23,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     import secrets
 
-    from .._report.csv.header import renamings
-    from .._report.pool.sample import write_sample
+    from ..sheets.csv.header import renamings
+    from ..sheets.pool.sample import write_sample
 
     if options.out == "-":
         raise ValueError("--out must name a file")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transbound_tables import Table
-from transbound_tables._doorway import Grid, Sheet
+from transbound_tables.query.format import Grid, Sheet
 
 _INTERPOLATION_ROUNDING = 2.0**-40  # of both lookups together
 

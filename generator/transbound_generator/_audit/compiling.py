@@ -11,7 +11,6 @@ from .._support.sources import source_digest
 SOURCES = (
     "transbound_generator/_audit",
     "transbound_generator/_support/cache.py",
-    "transbound_tables/_doorway.py",
 )
 _DIGEST = source_digest(SOURCES)
 

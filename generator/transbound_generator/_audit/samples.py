@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from transbound_tables._doorway import Grid, sizes
+from transbound_tables.query.format import Grid, sizes
 
 Point = tuple[int, int]
 

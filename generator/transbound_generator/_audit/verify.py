@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import transbound_tables as tt
-from transbound_tables._doorway import Integers
+from transbound_tables.query.types import Integers
 
 from .._support.progress import Meter, duration
 from .._support.sizes import LARGEST_EXACT_N, power_of_ten

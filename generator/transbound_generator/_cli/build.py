@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
-from transbound_tables._doorway import needs_extra, whole_number
+from transbound_tables._cli.command import whole_number
+from transbound_tables._loading import needs_extra
 
 from .._store.limits import QUEUE_TIMEOUT, SCHEDULER_TIMEOUT, WORKER_TIMEOUT, check_workers
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import cast
 
-from transbound_tables._doorway import comparison
+from transbound_tables._cli import compare as comparison
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

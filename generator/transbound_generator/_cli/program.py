@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from transbound_tables import __version__
-from transbound_tables._doorway import guarded
+from transbound_tables._cli.guard import guarded
 
 if TYPE_CHECKING:
-    from transbound_tables._doorway import Parser
+    from transbound_tables._cli.command import Parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def make_parser() -> Parser:
     # Here, so that Ctrl-C is caught while NumPy loads.
-    from transbound_tables._doorway import Parser
+    from transbound_tables._cli.command import Parser
 
     from . import build, compare, verify
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from transbound_tables import Table
-from transbound_tables._doorway import add_options, needs_extra, whole_number
+from transbound_tables._cli.command import add_options, whole_number
+from transbound_tables._loading import needs_extra
 
 if TYPE_CHECKING:
     from .._audit.agreement import Agreement

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from transbound_tables._doorway import SERIES_FROM, SMALL_G, g_series
+from transbound_tables.query.stirling import SERIES_FROM, SMALL_G, g_series
 
 from .._support.cache import Parameters, Result, cached_jit
 from .._support.sources import source_digest
@@ -15,8 +15,7 @@ from .._support.sources import source_digest
 SOURCES = (
     "transbound_generator/_kernels",
     "transbound_generator/_support/cache.py",
-    "transbound_tables/_doorway.py",
-    "transbound_tables/_numerics/stirling.py",
+    "transbound_tables/query/stirling.py",
 )
 _DIGEST = source_digest(SOURCES)
 

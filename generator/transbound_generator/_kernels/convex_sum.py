@@ -9,7 +9,10 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import ArrayLike
 
-from transbound_tables._doorway import PAD, Floats, Integers, OwnDivergence, arguments
+from transbound_tables.pacbayes.own_divergence import OwnDivergence
+from transbound_tables.query import arguments
+from transbound_tables.query.rounding import PAD
+from transbound_tables.query.types import Floats, Integers
 
 from .._support.progress import Meter
 from . import row_sums as sums

@@ -6,7 +6,9 @@ from typing import overload
 
 from numpy.typing import ArrayLike
 
-from transbound_tables._doorway import UNTABULATED, Floats, Number, arguments
+from transbound_tables.pacbayes.paper_bounds import UNTABULATED
+from transbound_tables.query import arguments
+from transbound_tables.query.types import Floats, Number
 
 from .._support.sizes import LARGEST_EXACT_N, power_of_ten
 from .tabulated import KERNELS

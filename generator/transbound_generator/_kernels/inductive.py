@@ -11,17 +11,11 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from transbound_tables._doorway import (
-    DOWN,
-    PAD,
-    UNTABULATED,
-    Floats,
-    Integers,
-    Number,
-    OwnDivergence,
-    arguments,
-    log_inductive_kl,
-)
+from transbound_tables.pacbayes.own_divergence import OwnDivergence
+from transbound_tables.pacbayes.paper_bounds import UNTABULATED, log_inductive_kl
+from transbound_tables.query import arguments
+from transbound_tables.query.rounding import DOWN, PAD
+from transbound_tables.query.types import Floats, Integers, Number
 
 from .._support.progress import Meter
 from . import row_sums as sums

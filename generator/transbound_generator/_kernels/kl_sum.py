@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from transbound_tables._doorway import Floats
+from transbound_tables.query.types import Floats
 
 from .compile import compiled, g
 

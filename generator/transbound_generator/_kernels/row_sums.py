@@ -12,7 +12,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from transbound_tables._doorway import ERROR, PAD, Flags, Floats, Integers, check_convex
+from transbound_tables.pacbayes.own_divergence import ERROR, check_convex
+from transbound_tables.query.rounding import PAD
+from transbound_tables.query.types import Flags, Floats, Integers
 
 LOG_UNIT = 2.0**-38  # of `log_factorials`
 
@@ -155,9 +157,13 @@ def _log_block_sums(rows: Rows, blocks: _Blocks) -> Floats:
 def _checked_exponent(rows: Rows, blocks: _Blocks, a: Integers) -> Floats:
     exponent, m = np.maximum(rows.exponent(blocks.row, a), -_HUGE), rows.m
     check_convex(
-        blocks.low_exponent / m, exponent / m, blocks.high_exponent / m,
-        a / m, rows.p[blocks.row], (a - blocks.low) / (blocks.high - blocks.low),
-    )  # fmt: skip
+        blocks.low_exponent / m,
+        exponent / m,
+        blocks.high_exponent / m,
+        a / m,
+        rows.p[blocks.row],
+        (a - blocks.low) / (blocks.high - blocks.low),
+    )
     return exponent
 
 

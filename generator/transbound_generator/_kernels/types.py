@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from transbound_tables._doorway import Array, Floats
+from transbound_tables.query.types import Array, Floats
 
 Counts: TypeAlias = Array | Sequence[float] | Sequence[Sequence[float]]
 

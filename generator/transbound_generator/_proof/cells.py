@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transbound_tables._doorway import Floats
+from transbound_tables.query.types import Floats
 
 from .._kernels import dstar, kl
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from transbound_tables._doorway import Floats, Grid, bilinear, sizes
+from transbound_tables.query.format import Grid, bilinear, sizes
+from transbound_tables.query.types import Floats
 
 from .._kernels import kl
 from .._kernels.tabulated import KERNELS

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from transbound_tables import Table
-from transbound_tables._doorway import atomic_file
+from transbound_tables._files import write_file
+from transbound_tables.query.reader import parse_table
 
 from .._store.assembly import assemble
 from .._store.blocks import Plan
@@ -180,10 +181,8 @@ def _saying_what_is_kept(plan: Plan, shards: Shards, progress: BuildProgress) ->
 def _publish(table: bytes, path: Path, shards: Shards, overwrite: bool) -> None:
     """The table must pass every check that a reader makes before anything is replaced."""
     try:
-        with atomic_file(
-            path, overwrite=overwrite, staging=shards.folder, check=Table.open
-        ) as file:
-            file.write(table)
+        parse_table(table)
+        write_file(path, table, overwrite=overwrite, staging=shards.folder)
     except FileExistsError:
         _check_output(path, overwrite)  # which says what to do
         raise

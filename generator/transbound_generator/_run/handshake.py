@@ -11,7 +11,7 @@ import socket
 
 def answer(version: str, request: str) -> bytes:
     try:
-        task = importlib.import_module("transbound_generator._task")
+        task = importlib.import_module("transbound_generator._run.task")
         found = f"version {task.CODE_VERSION}"
     except (ImportError, AttributeError) as error:
         found = f"no usable version ({error})"

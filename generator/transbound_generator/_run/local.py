@@ -16,7 +16,7 @@ from typing import IO
 
 from dask.system import CPU_COUNT
 
-from transbound_tables._doorway import needs_extra
+from transbound_tables._loading import needs_extra
 
 from .cluster import LOOPBACK, Cluster, Restarts
 

@@ -14,7 +14,9 @@ from typing import TypedDict
 import numpy as np
 
 from transbound_tables import __version__
-from transbound_tables._doorway import Array, Grid, needs_extra
+from transbound_tables._loading import needs_extra
+from transbound_tables.query.format import Grid
+from transbound_tables.query.types import Array
 
 from .._store.blocks import Block
 from .._store.recipe import Recipe
@@ -28,9 +30,7 @@ SOURCES = (
     "transbound_generator/_run/task.py",
     "transbound_generator/_store",
     "transbound_generator/_support",
-    "transbound_tables/_doorway.py",
-    "transbound_tables/_numerics",
-    "transbound_tables/_table",
+    "transbound_tables/query",
 )
 CODE_VERSION = f"{__version__}+{source_digest(SOURCES)[:12]}"
 

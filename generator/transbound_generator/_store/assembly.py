@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 
 from transbound_tables import __version__
-from transbound_tables._doorway import Array, Content, Provenance, Sheet, dense_index, sheet_layout
+from transbound_tables.query.format import Content, Provenance, Sheet, dense_index, sheet_layout
+from transbound_tables.query.types import Array
 
 from .blocks import Block, Plan
 from .recipe import Recipe

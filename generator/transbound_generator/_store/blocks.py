@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transbound_tables._doorway import Floats
+from transbound_tables.query.types import Floats
 
 from .costs import cell_seconds, dense_seconds, point_seconds
 from .limits import check_seconds

@@ -11,7 +11,8 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NoReturn, TypeGuard
 
-from transbound_tables._doorway import DIVERGENCES, Grid, table_format
+from transbound_tables.query import format as table_format
+from transbound_tables.query.format import DIVERGENCES, Grid
 
 from .._support.sizes import LARGEST_EXACT_N
 

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transbound_tables._doorway import UNFINISHED, Array, write_file
+from transbound_tables._files import UNFINISHED, write_file
+from transbound_tables.query.types import Array
 
 _CHECKSUM_BYTES = 32
 _SHARD, _LOCK = ".shard", "lock"

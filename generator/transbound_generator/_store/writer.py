@@ -8,7 +8,8 @@ import h5py
 import numpy as np
 from h5py import h5f, h5fd, h5g, h5p
 
-from transbound_tables._doorway import Content, table_format
+from transbound_tables.query import format as table_format
+from transbound_tables.query.format import Content
 
 _DESCRIPTION = (
     "Upper bounds, in nats, on ln T_D(m, N) of Theorem 5 in Begin, Germain, Laviolette and Roy, "

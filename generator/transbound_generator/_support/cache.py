@@ -21,7 +21,7 @@ import numpy as np
 from numba.core import caching, compiler, config, serialize
 from numba.core.runtime.nrt import rtsys
 
-from transbound_tables._doorway import UNFINISHED, write_file
+from transbound_tables._files import UNFINISHED, write_file
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -80,9 +80,15 @@ class Meter:
             # Some terminals report a size of 0, on which tqdm by itself would draw nothing.
             columns, rows = shutil.get_terminal_size()
             self._bar = tqdm(
-                desc=status, total=1, initial=done, bar_format=layout,
-                file=sys.stderr, leave=self._leave, ncols=(columns or 80) - 1, nrows=rows or 24,
-            )  # fmt: skip
+                desc=status,
+                total=1,
+                initial=done,
+                bar_format=layout,
+                file=sys.stderr,
+                leave=self._leave,
+                ncols=(columns or 80) - 1,
+                nrows=rows or 24,
+            )
         else:
             self._bar.n = done
             self._bar.set_description_str(status)

@@ -1,6 +1,6 @@
 """How far exact values of T reach. Importing this does not load numba."""
 
-from transbound_tables._doorway import LARGEST_N
+from transbound_tables.query.arguments import LARGEST_N
 
 # The rounding of the kl kernel is proved this far, and the audit's sums stay short enough.
 LARGEST_EXACT_N = {"dstar": LARGEST_N, "kl": 10**12}

@@ -7,8 +7,8 @@ import pytest
 
 from small_table import SMALL_TABLE, small_content, write_table
 from transbound_generator._cli.program import main
-from transbound_tables._table.grid import dense_index
-from transbound_tables._table.published import published_path
+from transbound_tables.query.format import dense_index
+from transbound_tables.query.reader import published_path
 
 ONLY_COMPARE = ["--all-N", "0", "--samples", "0", "--quiet"]
 

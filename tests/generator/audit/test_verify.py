@@ -22,8 +22,8 @@ from transbound_generator._audit import oracle, oracle_gauss, oracle_search, ora
 from transbound_generator._audit.oracle_rows import enclose_row
 from transbound_generator._audit.samples import sample_points
 from transbound_generator._cli.program import main
-from transbound_tables._table.grid import Grid, coordinates, dense_index, sizes
-from transbound_tables._table.published import published_path
+from transbound_tables.query.format import Grid, coordinates, dense_index, sizes
+from transbound_tables.query.reader import published_path
 
 DIVERGENCES = ("dstar", "kl")
 REFERENCE = [
@@ -185,7 +185,6 @@ def test_the_audit_loads_no_kernel_and_the_oracle_nothing_of_the_lookup():
         f"{folder}/compiling.py",
         "transbound_generator/_support/cache.py",
         "transbound_generator/_support/sources.py",
-        "transbound_tables/_doorway.py",
         "transbound_tables/_files.py",
     }
 

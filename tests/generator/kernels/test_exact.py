@@ -9,7 +9,7 @@ import definition
 from definition import log_T, mp, reference_rows
 from transbound_generator import exact_log_complexity
 from transbound_generator._proof.values import tile_values
-from transbound_tables._table.grid import Grid
+from transbound_tables.query.format import Grid
 
 DIVERGENCES = ["dstar", "kl"]
 SMALL = [(m, N) for N in range(1, 31) for m in range(1, N + 1)]

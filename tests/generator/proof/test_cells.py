@@ -10,7 +10,7 @@ from definition import g, mp
 from interpreted import interpreted  # noqa: F401
 from transbound_generator._kernels import dstar, kl
 from transbound_generator._proof import cells, values
-from transbound_tables._table.grid import Grid
+from transbound_tables.query.format import Grid
 
 pytestmark = pytest.mark.usefixtures("interpreted")
 same = partial(pytest.approx, rel=1e-12, abs=0)

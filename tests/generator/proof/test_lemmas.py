@@ -15,8 +15,8 @@ from transbound_generator._kernels import dstar as _dstar
 from transbound_generator._kernels import kl as _kl
 from transbound_generator._kernels import kl_sum as _kl_sum
 from transbound_generator._proof import cells as _cells
-from transbound_tables._numerics import inversion as _inversion
-from transbound_tables._numerics import stirling as _stirling
+from transbound_tables.query import inversion as _inversion
+from transbound_tables.query import stirling as _stirling
 
 EPSILON = 2.0**-53
 SIZES = [(m, N) for N in range(2, 26) for m in range(1, N)]

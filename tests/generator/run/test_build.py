@@ -22,7 +22,7 @@ from builds import (
     undisturbed,
     worker,
 )
-from transbound_generator import Recipe, _task, build, exact_log_complexity
+from transbound_generator import Recipe, build, exact_log_complexity
 from transbound_generator._cli.program import main
 from transbound_generator._run import task
 from transbound_generator._store import shards
@@ -126,8 +126,7 @@ def test_a_table_holds_what_its_recipe_asks_and_can_be_rebuilt_from_itself(clien
 def test_shards_of_other_code_are_refused_until_restart(client, out, monkeypatch):
     recipe = Recipe(1)
     with monkeypatch.context() as patch:
-        for module in (task, _task):  # the client's version, and the worker's
-            patch.setattr(module, "CODE_VERSION", "0.9")
+        patch.setattr(task, "CODE_VERSION", "0.9")
         build(recipe, out, client=client, keep_shards=True)
     with pytest.raises(ValueError, match=r"another version of transbound-tables \(0\.9\)"):
         build(recipe, out, client=client, overwrite=True)

@@ -22,6 +22,7 @@ from builds import (
     wait_until,
     worker,
 )
+from transbound_tables import __version__
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 
@@ -185,17 +186,17 @@ def test_no_worker_and_then_workers_with_other_code(out, tmp_path):
         with building(out, "--scheduler-file", file, "--worker-timeout", 1) as build:
             assert f"no worker was connected to {address} for 1 s" in build.fails()
 
-        (copy / "_task.py").rename(copy / "aside")
+        (copy / "_run" / "task.py").rename(copy / "aside")
         with worker(address, **other_code):
             with building(out, "--scheduler", file) as build:
                 assert "has no usable version" in build.fails()
 
-            (copy / "aside").rename(copy / "_task.py")
+            (copy / "aside").rename(copy / "_run" / "task.py")
             with open(copy / "_kernels/dstar.py", "a") as kernel:
                 kernel.write("ROUNDING = 0.0\n")
             with building(out, "--scheduler", file) as build:
                 error = build.fails()
-    assert "has version 1." in error
+    assert f"has version {__version__}" in error
     assert "install the same one everywhere" in error
     assert not Path(f"{out}.shards").exists()
 

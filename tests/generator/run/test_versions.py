@@ -11,7 +11,7 @@ import types
 import pytest
 
 from conftest import ROOT
-from transbound_generator import Recipe, _task, build
+from transbound_generator import Recipe, build
 from transbound_generator._run.task import CODE_VERSION, remote_call
 
 # Two of the five shards that version 1.0.0 made of this recipe.
@@ -36,16 +36,12 @@ def test_an_unfinished_build_of_the_release_is_refused_and_kept(tmp_path, block_
 
 def test_a_released_worker_is_named_and_computes_nothing(monkeypatch):
     released = types.SimpleNamespace(CODE_VERSION=RELEASED, compute=pytest.fail)
-    monkeypatch.setitem(sys.modules, "transbound_generator._task", released)
+    monkeypatch.setitem(sys.modules, "transbound_generator._run.task", released)
     function, argument = remote_call(CODE_VERSION, "{}")
     with pytest.raises(RuntimeError, match="install the same one everywhere") as refusal:
         function(argument)
     assert f"has version {RELEASED} of transbound-tables" in str(refusal.value)
     assert f"this client has {CODE_VERSION}" in str(refusal.value)
-
-
-def test_a_released_client_finds_our_version_where_it_looks():
-    assert _task.CODE_VERSION == CODE_VERSION != RELEASED
 
 
 def test_a_task_holds_no_bytecode_and_needs_nothing_installed_to_be_read():

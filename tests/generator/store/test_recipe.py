@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from conftest import ROOT
 from transbound_generator import Recipe
 from transbound_generator._store.blocks import Plan
-from transbound_tables._table import format as _format
+from transbound_tables.query import format as _format
 
 PUBLISHED = ROOT / "tables" / "recipe.toml"
 labels = st.text(min_size=1, max_size=30).filter(lambda text: text.strip() and text.isprintable())

@@ -1,24 +1,22 @@
 """Each hash of our sources changes with every file that can decide a number."""
 
-import importlib
 import shutil
 from importlib import resources
 from types import SimpleNamespace
 
 import pytest
 
-from imports import DOORWAY, PACKAGES, imports_of, reached_from
+from imports import PACKAGES, imports_of, reached_from
 from transbound_generator._audit import compiling
 from transbound_generator._kernels import compile as kernel_compiling
 from transbound_generator._run import task
 from transbound_generator._support import sources
-from transbound_tables import _doorway
 
 DECIDE_NO_NUMBER = {
     "transbound_tables/__init__.py",  # which gives the version
     "transbound_tables/_files.py",
     "transbound_tables/_loading.py",
-    "transbound_tables/_numerics/types.py",
+    "transbound_tables/query/types.py",
     "transbound_generator/_support/sources.py",
 }
 
@@ -51,7 +49,7 @@ def test_the_code_version_sees_every_file_that_a_block_runs(copy):
     files = reached_from(
         "transbound_generator/_run/task.py", stop_at=["transbound_tables/__init__.py"]
     )
-    assert {"transbound_generator/_kernels/kl_rule.py", "transbound_tables/_table/grid.py"} < files
+    assert {"transbound_generator/_kernels/kl_rule.py", "transbound_tables/query/format.py"} < files
     assert list(unseen_edits(copy, task.SOURCES, files)) == []
     assert task.CODE_VERSION.endswith(sources.source_digest(task.SOURCES)[:12])
 
@@ -59,7 +57,7 @@ def test_the_code_version_sees_every_file_that_a_block_runs(copy):
 @pytest.mark.parametrize(
     ("module", "far_file"),
     [
-        (kernel_compiling, "transbound_tables/_numerics/stirling.py"),
+        (kernel_compiling, "transbound_tables/query/stirling.py"),
         (compiling, "transbound_generator/_audit/oracle_terms.py"),
     ],
 )
@@ -68,16 +66,6 @@ def test_the_cache_sees_every_file_that_compiled_code_reads(copy, module, far_fi
     assert far_file in files
     assert list(unseen_edits(copy, module.SOURCES, files)) == []
     assert sources.source_digest(module.SOURCES) == module._DIGEST
-
-
-def test_the_doorway_loads_each_name_from_where_its_imports_say():
-    """The tests above read those imports."""
-    declared = {}
-    for file, name, alias in imports_of(DOORWAY):
-        module = importlib.import_module(file.removesuffix(".py").replace("/", "."))
-        declared[alias] = module if file.endswith(f"/{name}.py") else getattr(module, name)
-    assert sorted(declared) == sorted(_doorway.__all__)
-    assert [name for name in declared if getattr(_doorway, name) is not declared[name]] == []
 
 
 def test_only_those_two_modules_compile(copy):

@@ -1,0 +1,1 @@
+"""What all certificates share: their layouts, their JSON, and citations."""

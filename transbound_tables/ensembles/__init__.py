@@ -1,0 +1,1 @@
+"""From voters' predictions to bounds on their vote."""

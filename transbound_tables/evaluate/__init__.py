@@ -1,0 +1,1 @@
+"""A fixed model: which rows to label, and what their labels show."""

@@ -1,0 +1,1 @@
+"""A classifier's error, overall and by group and class."""

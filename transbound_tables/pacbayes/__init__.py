@@ -1,0 +1,1 @@
+"""Beyond the table's bound: certificates, planning, gradients, and other bounds."""

@@ -1,0 +1,1 @@
+"""The mixture bound of docs/proofs/mixture.md."""

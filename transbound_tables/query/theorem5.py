@@ -1,0 +1,99 @@
+"""Theorem 5 solved for the risk: m D(q, p) <= KL + ln T + ln(1/delta).
+
+A bound is the labelled risk q moved by a gap. `behind` and `ahead` are the rooms on either side
+of q, and r is the risk on the u = N - m unlabelled examples.
+"""
+
+from __future__ import annotations
+
+import math
+
+from .inversion import ARRAY, SCALAR, Operations, dstar_gap, kl_gap, move, rooms
+from .problem import Chunk, Method, Problem
+from .rounding import NUDGE_UP, UP
+from .table import resolve_table
+from .types import Part, Real
+
+
+def budget(ops: Operations, kl: Real, log_T: Real, delta: Real) -> Real:
+    """KL + ln T + ln(1/delta), rounded up."""
+    return (ops.maximum(kl, 0.0) + log_T - ops.log(delta)) * UP
+
+
+def gap_by_dstar(
+    ops: Operations, behind: Real, ahead: Real, nats: Real, m: Real, N: Real, on: Part
+) -> Real:
+    """An upper bound on the gap for m D*(q, p) = m kl(q, p) + u kl(r, p)."""
+    # With m = N the factor gamma makes the gap 0; any other N keeps the equation finite.
+    on_unlabeled = dstar_gap(ops, behind, ahead, nats, m, N + (m == N))
+    return on_unlabeled * ((N - m) / N) * NUDGE_UP if on == "full" else on_unlabeled
+
+
+def gap_by_kl(
+    ops: Operations, behind: Real, ahead: Real, nats: Real, m: Real, N: Real, on: Part
+) -> Real:
+    """An upper bound on the gap for D = kl(q, p)."""
+    return clip_gap(ops, kl_gap(ops, behind, ahead, nats / m * NUDGE_UP), ahead, (N - m) / N, on)
+
+
+GAPS = {"dstar": gap_by_dstar, "kl": gap_by_kl}
+
+
+def clip_gap(ops: Operations, gap: Real, ahead: Real, gamma: Real, on: Part) -> Real:
+    """Carry a gap in R_Z over to the part `on`, and clip it to what is certain. gamma is u / N."""
+    if on == "full":
+        return ops.minimum(gap, ahead * gamma * NUDGE_UP)
+    return ops.minimum(gap / gamma * NUDGE_UP, ahead)
+
+
+class Theorem5(Method):
+    """With any convex divergence."""
+
+    two_sided = True
+    options: tuple[str, ...] = ("log_complexity", "table")
+
+    def check(self, problem: Problem) -> None:
+        if problem.table is not None and problem.log_complexity is not None:
+            raise ValueError("give log_complexity or table, not both")
+        Method.check(self, problem)
+
+
+class Tabulated(Theorem5):
+    """The tightest bound of some divergences whose T a table holds. They share delta equally."""
+
+    def __init__(self, name: str, *divergences: str) -> None:
+        self.name, self.divergences = name, divergences
+        self.cost = math.log(len(divergences))
+        if len(divergences) > 1:  # a ln T belongs to one divergence
+            self.options = ("table",)
+
+    def bound(self, problem: Problem) -> Real:
+        if problem.is_scalar():
+            return self._bound(SCALAR, problem, problem)
+        return problem.map(lambda chunk: self._bound(ARRAY, problem, chunk))
+
+    def _bound(self, ops: Operations, problem: Problem, x: Problem | Chunk) -> Real:
+        behind, ahead = rooms(ops, x.risk, problem.side)
+        gap = None
+        for divergence in self.divergences:
+            nats = self.budget(ops, divergence, problem, x)
+            one = GAPS[divergence](ops, behind, ahead, nats, x.m, x.N, problem.on)
+            gap = one if gap is None else ops.minimum(gap, one)
+        assert gap is not None
+        return move(ops, x.risk, gap, problem.side)
+
+    def budget(
+        self, ops: Operations, divergence: str, problem: Problem, x: Problem | Chunk
+    ) -> Real:
+        if problem.log_complexity is not None and x.log_complexity is not None:
+            log_T = x.log_complexity
+        elif isinstance(x, Chunk):
+            log_T, _ = resolve_table(problem.table)._lookup_many(divergence, x.m, x.N)
+        else:
+            log_T, _ = resolve_table(problem.table)._lookup_one(divergence, int(x.m), int(x.N))
+        return budget(ops, x.kl, log_T + self.cost, x.delta)
+
+
+DSTAR = Tabulated("dstar", "dstar")
+KL = Tabulated("kl", "kl")
+BEST = Tabulated("best", "dstar", "kl")
