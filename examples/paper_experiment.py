@@ -57,7 +57,13 @@ def run_trial(task: Task, m: int, seed: int, sharper: bool = False) -> Trial:
     labeled = split(task, m, seed)
     posterior = boost(predictions[labeled], labels[labeled])
     found = tt.certify_ensemble(
-        predictions, labeled, labels[labeled], posterior=posterior, delta=DELTA, second_order=False
+        predictions,
+        labeled,
+        labels[labeled],
+        posterior=posterior,
+        delta=DELTA,
+        second_order=False,
+        divergence="dstar",
     )
     assert found.c_bound is not None
     given: Setting = {"kl": found.kl, "m": m, "N": len(labels), "delta": DELTA}
@@ -77,7 +83,7 @@ def run_trial(task: Task, m: int, seed: int, sharper: bool = False) -> Trial:
         vote_bounds={
             "twice": found.twice_gibbs_bound,
             "C-bound": found.c_bound,
-            "second order": tt.second_order_bound(found.joint_error, **given),
+            "second order": tt.second_order_bound(found.joint_error, divergence="dstar", **given),
         },
     )
     if sharper:

@@ -28,7 +28,12 @@ ALL = [tt.twice_gibbs_bound, c_bound, tt.second_order_bound]
 
 
 def paper_inputs(row):
-    return {"kl": float(row["fitted_kl"]), "m": int(row["m"]), "N": int(row["N"])}
+    return {
+        "kl": float(row["fitted_kl"]),
+        "m": int(row["m"]),
+        "N": int(row["N"]),
+        "divergence": "dstar",
+    }
 
 
 @pytest.mark.parametrize("row", PAPER, ids=lambda row: f"{row['dataset']}-{row['m']}")

@@ -4,8 +4,10 @@ Each folder was written by the commit that names it, and is never made again.
 """
 
 import contextlib
+import functools
 import hashlib
 import importlib
+import inspect
 import io
 import json
 import re
@@ -43,10 +45,28 @@ def enter(tmp_path, monkeypatch):
     return lambda release: monkeypatch.chdir(shutil.copytree(HERE / release, tmp_path / release))
 
 
+class Upgraded:
+    """The package, for a program that took the upgrade step: it passes divergence="dstar"."""
+
+    def __getattr__(self, name):
+        found = getattr(tt, name)
+        parameter = inspect.isfunction(found) and inspect.signature(found).parameters.get(
+            "divergence"
+        )
+        was_dstar = parameter and parameter.default == "auto"
+        return functools.partial(found, divergence="dstar") if was_dstar else found
+
+
+def upgraded(command):
+    """Likewise for a command."""
+    was_dstar = re.match(r"transbound (bound|plan) (?!.*--(divergence|error-rate))", command)
+    return f"{command} --divergence dstar" if was_dstar else command
+
+
 def namespace():
     x, labeled = np.arange(500) / 499, np.arange(250) * 7 % 500
     return {
-        "tt": tt,
+        "tt": Upgraded(),
         "tg": tg,
         "inf": np.inf,
         "table": tt.Table.open(HERE / "b12f6c6" / "table.h5"),
@@ -110,7 +130,7 @@ def test_call(release, call, enter):
 @pytest.mark.parametrize(("release", "command"), pinned("commands"))
 def test_command(release, command, enter):
     enter(release)
-    assert_kept(output(command), PINNED[release]["commands"][command])
+    assert_kept(output(upgraded(command)), PINNED[release]["commands"][command])
 
 
 @pytest.mark.parametrize("path", CERTIFICATES, ids=lambda path: f"{path.parent.name}/{path.name}")

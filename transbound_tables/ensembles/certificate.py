@@ -120,7 +120,7 @@ def certify_ensemble(
     delta: float = 0.05,
     second_order: bool = True,
     classes: Collection[object] | ArrayLike | None = None,
-    divergence: Divergence = "dstar",
+    divergence: Divergence = "auto",
     on: Part = "full",
     table: Table | None = None,
     expect: Guess | None = None,
@@ -154,7 +154,7 @@ def certify_ensemble(
     classes : collection, optional
         All the classes of the task, by default those in `predictions` and `labels`. Give it if
         these show only two of more, because the C-bound is false then.
-    divergence : {"dstar", "kl", "best", "mixture"}
+    divergence : {"auto", "dstar", "kl", "best", "mixture"}
     on : {"full", "unlabeled"}
     table : Table, optional
     expect : (float, float), optional

@@ -61,7 +61,7 @@ def certify_vote(
     classifier : array_like of shape (N,), optional
         The deployed model's predictions. By default it is the vote weighted by `posterior`, summed
         in single precision or better, with ties broken in any way.
-    divergence : {"mixture", "dstar", "kl", "best"}
+    divergence : {"mixture", "auto", "dstar", "kl", "best"}
         The Gibbs bound to start from. Choose it before seeing the result.
     on : {"full", "unlabeled"}
         Bound the error on all N examples, or on the unlabelled ones.

@@ -32,6 +32,7 @@ _CITATIONS = {
     "theorem5": "Theorem 5 of Bégin et al., 2014",
     "mixture": "the mixture bound of transbound-tables",
 }
+_PICKING = ("auto", "best")
 _QUOTED_DIGITS = 6
 
 
@@ -52,7 +53,7 @@ class Certificate(BaseCertificate, Generic[Value]):
     risk, kl, m, N, delta, divergence, side, on, expect, draws
         The inputs. A callable divergence is recorded as "custom".
     divergence_used, log_complexity, source
-        The divergence behind `bound` (one of two for "best"), its ln T, and where that came from.
+        The divergence behind `bound` ("auto" and "best" pick one), its ln T, and that one's source.
     table_name, table_version, table_digest
         The table's identity, or None if no table was used.
     method, details
@@ -138,15 +139,20 @@ class Certificate(BaseCertificate, Generic[Value]):
         part = "all N" if self.on == "full" else "the N - m unlabelled"
         shown = ("risk", "kl", "m", "N", "delta", *["draws"] * (self.draws is not None))
         rows = [
-            (*(f"{getattr(one, key):.15g}" for key in shown), one._ends(digits))
+            (*(f"{getattr(one, key):.15g}" for key in shown), *one._pick(), one._ends(digits))
             for one in self._entries()
         ]
+        picked = ["divergence"] * (self.divergence in _PICKING)
         claim = (
             f"Each row on its own bounds the Gibbs risk on {part} examples, with probability at "
             f"least 1 - delta ({_CITATIONS[self.method]}, divergence {self.divergence}"
             f"{self._table()})."
         )
-        return [claim, Listing((*shown, f"Gibbs risk {RELATION[self.side]}"), rows)]
+        return [claim, Listing((*shown, *picked, f"Gibbs risk {RELATION[self.side]}"), rows)]
+
+    def _pick(self) -> list[str]:
+        """The divergence that was used, if `divergence` does not say it."""
+        return [str(self.divergence_used)] * (self.divergence in _PICKING)
 
     def _format_bound(self, spec: str) -> str:
         bounds = np.ravel(self.bound).tolist()
@@ -173,12 +179,10 @@ class Certificate(BaseCertificate, Generic[Value]):
         if self.log_complexity is None:
             own = f"ladder version {self.details['ladder']}"
         else:
-            used = (
-                "" if self.divergence_used == self.divergence else f", here {self.divergence_used}"
-            )
+            used = ", here ".join([self.divergence, *self._pick()])
             log_T = format_rounded(float(self.log_complexity), up=True)
             source = "as supplied" if self.table_digest is None else self.source
-            own = f"divergence {self.divergence}{used} and ln T at most {log_T}, {source}"
+            own = f"divergence {used} and ln T at most {log_T}, {source}"
         return f"{_CITATIONS[self.method]}, with {inputs}, {own}{self._table()}"
 
     def _table(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, overload
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..query.bounds import method_for
 from ..query.lookup import look_up
 from ..query.problem import Divergence, Guess, Method, MethodOptions, Problem, checked_problem
 from ..query.table import Table, resolve_table
-from ..query.theorem5 import Tabulated, Theorem5
+from ..query.theorem5 import AUTO, Tabulated, Theorem5, auto_uses_kl
 from ..query.types import Array, Ends, Floats, Integers, Number, Part, Real, Side
 from .certain import certain_limit, half, unlabeled_share
 from .certificate import Certificate, draws_share, risk_from_draws
@@ -67,7 +68,7 @@ def certify(
     m: ArrayLike,
     N: ArrayLike,
     delta: ArrayLike = 0.05,
-    divergence: Divergence = "dstar",
+    divergence: Divergence = "auto",
     side: Ends = "upper",
     on: Part = "full",
     log_complexity: ArrayLike | None = None,
@@ -172,11 +173,7 @@ def origin_of(method: Method, problem: Problem) -> _Origin:
     used: str | Array = names[0]
     source, log_T = sources[0], log_Ts[0]
     if len(names) > 1:
-        bounds = [
-            Tabulated(name, name).bound(problem._replace(log_complexity=own + method.cost))
-            for name, own in zip(names, log_Ts, strict=True)
-        ]
-        winner = (np.argmin if problem.side == "upper" else np.argmax)(np.array(bounds), axis=0)
+        winner = _index_used(method, problem, log_Ts)
         picks = (
             np.asarray(np.choose(winner, list(map(np.asarray, x))))
             for x in (names, sources, log_Ts)
@@ -190,6 +187,18 @@ def origin_of(method: Method, problem: Problem) -> _Origin:
         table_version=table.version,
         table_digest=table.digest,
     )
+
+
+def _index_used(method: Tabulated, problem: Problem, log_Ts: Sequence[Real]) -> Array:
+    """Which of the method's divergences gives each bound."""
+    if method is AUTO:
+        uses_kl = auto_uses_kl(_copy(problem.m), _copy(problem.N))
+        return np.where(uses_kl, *map(method.divergences.index, ("kl", "dstar")))
+    bounds = [
+        Tabulated(name, name).bound(problem._replace(log_complexity=own + method.cost))
+        for name, own in zip(method.divergences, log_Ts, strict=True)
+    ]
+    return np.asarray((np.argmin if problem.side == "upper" else np.argmax)(np.array(bounds), 0))
 
 
 def _certain_end(problem: Problem, end: Side, draws: Real | None, shape: tuple[int, ...]) -> Real:

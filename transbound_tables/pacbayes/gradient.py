@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Generic, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..query.bounds import method_for
 from ..query.inversion import ARRAY, rooms
-from ..query.problem import Chunk, Divergence, Guess, Method, Options, Problem, checked_problem
+from ..query.problem import Divergence, Guess, Method, Options, Problem, checked_problem
 from ..query.table import Table
 from ..query.theorem5 import GAPS, Tabulated
 from ..query.types import Floats, Number, Part, Real, Side, Value
@@ -63,14 +63,14 @@ def risk_bound_gradient(
     m: ArrayLike,
     N: ArrayLike,
     delta: ArrayLike = 0.05,
-    divergence: Divergence = "dstar",
+    divergence: Divergence = "auto",
     side: Side = "upper",
     on: Part = "full",
     log_complexity: ArrayLike | None = None,
     table: Table | None = None,
     expect: Guess | None = None,
 ) -> Gradient:
-    """`risk_bound` and its derivatives, for "dstar", "kl", "best" or "mixture".
+    """`risk_bound` and its derivatives, for "auto", "dstar", "kl", "best" or "mixture".
 
     Where the bound is clipped they are those of the certain limit: m / N in the risk (0 with
     on="unlabeled"), and 0 in KL. At a risk of exactly 0 (1 for the lower side) the slope in the
@@ -118,7 +118,7 @@ def _tabulated_slopes(method: Tabulated, problem: Problem) -> tuple[Real, Real]:
     """By implicit differentiation of m D(q, p) = budget."""
     sign = 1 if problem.side == "upper" else -1
 
-    def both(x: Chunk) -> object:
+    def both(method: Tabulated, _: object, problem: Problem, x: Any) -> object:
         behind, ahead = rooms(ARRAY, x.risk, problem.side)
         # With m = N nothing is unlabelled: any N > m serves, as the last line multiplies by 0.
         N = x.N + (x.m == x.N)
@@ -133,7 +133,7 @@ def _tabulated_slopes(method: Tabulated, problem: Problem) -> tuple[Real, Real]:
         return x.m / x.N + (x.N - x.m) / x.N * result if problem.on == "full" else result
 
     # One complex number carries both slopes through `map`.
-    packed = problem.map(both, complex)
+    packed = method.map(both, problem, complex)
     return packed.real, packed.imag
 
 

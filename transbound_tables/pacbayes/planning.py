@@ -19,7 +19,7 @@ from ..query.inversion import ARRAY, at_most_true, dstar_gap, kl_gap, move, room
 from ..query.problem import Divergence, Guess, Method, Options, Problem, checked_problem
 from ..query.rounding import DOWN
 from ..query.table import Table, resolve_table
-from ..query.theorem5 import Tabulated, budget, clip_gap
+from ..query.theorem5 import AUTO, Tabulated, auto_uses_kl, budget, clip_gap
 from ..query.types import Flags, Floats, Integers, Number, Part, Real, Side
 from .budgets import reaches, unreachable
 
@@ -61,7 +61,7 @@ def required_m(
     kl: ArrayLike,
     N: ArrayLike,
     delta: ArrayLike = 0.05,
-    divergence: Divergence = "dstar",
+    divergence: Divergence = "auto",
     side: Side = "upper",
     on: Part = "full",
     table: Table | None = None,
@@ -213,7 +213,8 @@ class TableSearch(NamedTuple):
             [np.arange(THEOREM6_FROM + 1), axis, (N - axis) // 2, (N - axis + 1) // 2]
         )
         extra = [s.points[s.points[:, 1] == N, 0] for s in table._sheets.values()]
-        m = np.unique(np.concatenate([smaller, N - smaller, *extra]))
+        switch = [2 * N // 5]  # "auto" is kl below it, and dstar above
+        m = np.unique(np.concatenate([smaller, N - smaller, switch, *extra]))
         return m[(m >= 1) & (m <= last)]
 
     def optimistic(self, first: Integers, last: Integers) -> Floats:
@@ -231,6 +232,9 @@ class TableSearch(NamedTuple):
             log_T = self._least_log_complexity(divergence, first, last, N)
             nats = budget(ARRAY, problem.kl, log_T + self.method.cost, problem.delta)
             gaps.append(_LEAST_GAPS[divergence](behind, ahead, nats, last, u, N, problem.on))
+        if self.method is AUTO:
+            by_dstar, by_kl = gaps
+            gaps = [np.where(auto_uses_kl(first, N), by_kl, by_dstar)]
         return move(ARRAY, q, np.array(gaps).min(axis=0) * DOWN, problem.side)
 
     def _least_log_complexity(self, name: str, first: Floats, last: Floats, N: Floats) -> Real:

@@ -157,7 +157,7 @@ def _entry(problem: Problem, shape: tuple[int, ...], index: tuple[int, ...]) -> 
 def _confirms(method: Method, problem: Problem, claim: float) -> bool:
     """Whether a claim just inside the bound, from another machine, is surely valid too."""
     if isinstance(method, Tabulated):
-        return _past_the_root(method.divergences, problem, claim)
+        return _past_the_root(method.at(problem.m, problem.N).divergences, problem, claim)
     return isinstance(method, Mixture) and is_outside(problem, claim)
 
 

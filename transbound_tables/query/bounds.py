@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .arguments import check_choice
 from .problem import Divergence, Guess, Method, Options, OwnFunction, Problem, checked_problem
 from .table import Table
-from .theorem5 import BEST, DSTAR, KL
+from .theorem5 import AUTO, BEST, DSTAR, KL
 from .types import Floats, Number, Part, Real, Side
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _CONVEX = "transbound_tables.pacbayes.convex"
 # Each is a method, or the module outside this folder that has it.
 METHODS: dict[str, Method | str] = {
+    "auto": AUTO,
     "dstar": DSTAR,
     "kl": KL,
     "best": BEST,
@@ -58,7 +59,7 @@ def risk_bound(
     m: ArrayLike,
     N: ArrayLike,
     delta: ArrayLike = 0.05,
-    divergence: Divergence = "dstar",
+    divergence: Divergence = "auto",
     side: Side = "upper",
     on: Part = "full",
     log_complexity: ArrayLike | None = None,
@@ -82,9 +83,10 @@ def risk_bound(
     delta : float or array_like
         The probability that the bound fails. It covers both parts, and except with "mixture",
         both sides.
-    divergence : {"dstar", "kl", "best", "mixture", "quadratic", "variation", "triangular"}
-        "best" is the tighter of "dstar" and "kl", each at delta / 2. "mixture" needs no table and
-        is usually narrower. The last three, and a convex function D(q, p), need `log_complexity`.
+    divergence : {"auto", "dstar", "kl", "best", "mixture", "quadratic", "variation", "triangular"}
+        "auto" is "kl" where m / N < 0.4, and "dstar" elsewhere or with `log_complexity`. "best"
+        is the tighter of the two, each at delta / 2. "mixture" needs no table and is usually
+        narrower. The last three, and a convex function D(q, p), need `log_complexity`.
     side : {"upper", "lower"}
     on : {"full", "unlabeled"}
         Bound the risk on all N examples, or on the N - m unlabelled ones.
@@ -129,6 +131,8 @@ def risk_bound(
 def method_for(divergence: str | OwnFunction, problem: Problem) -> Method:
     """The method that `divergence=` names, if it can answer `problem`."""
     method = find(divergence)
+    if method is AUTO and problem.log_complexity is not None:
+        method = DSTAR  # a ln T belongs to one divergence, and every lookup gives this one's
     method.check(problem)
     return method
 

@@ -15,7 +15,8 @@ from .types import Floats, Part, Real, Side
 
 OwnFunction = Callable[..., object]
 Divergence = (
-    Literal["dstar", "kl", "best", "mixture", "quadratic", "variation", "triangular"] | OwnFunction
+    Literal["auto", "dstar", "kl", "best", "mixture", "quadratic", "variation", "triangular"]
+    | OwnFunction
 )
 Guess = tuple[float, float]
 

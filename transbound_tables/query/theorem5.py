@@ -7,12 +7,17 @@ of q, and r is the risk on the u = N - m unlabelled examples.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import overload
+
+import numpy as np
+from numpy.typing import DTypeLike
 
 from .inversion import ARRAY, SCALAR, Operations, dstar_gap, kl_gap, move, rooms
 from .problem import Chunk, Method, Problem
 from .rounding import NUDGE_UP, UP
 from .table import resolve_table
-from .types import Part, Real
+from .types import Flags, Floats, Part, Real
 
 
 def budget(ops: Operations, kl: Real, log_T: Real, delta: Real) -> Real:
@@ -58,6 +63,10 @@ class Theorem5(Method):
         Method.check(self, problem)
 
 
+# (method, operations, problem, its numbers or a chunk of them) -> a result for each entry
+Formula = Callable[["Tabulated", Operations, Problem, Problem | Chunk], object]
+
+
 class Tabulated(Theorem5):
     """The tightest bound of some divergences whose T a table holds. They share delta equally."""
 
@@ -69,8 +78,16 @@ class Tabulated(Theorem5):
 
     def bound(self, problem: Problem) -> Real:
         if problem.is_scalar():
-            return self._bound(SCALAR, problem, problem)
-        return problem.map(lambda chunk: self._bound(ARRAY, problem, chunk))
+            return self.at(problem.m, problem.N)._bound(SCALAR, problem, problem)
+        return self.map(Tabulated._bound, problem)
+
+    def at(self, m: Real, N: Real) -> Tabulated:
+        """The method that serves one pair of sizes."""
+        return self
+
+    def map(self, formula: Formula, problem: Problem, dtype: DTypeLike = np.float64) -> Real:
+        """Apply `formula` to every entry, with the method that serves it."""
+        return problem.map(lambda chunk: formula(self, ARRAY, problem, chunk), dtype)
 
     def _bound(self, ops: Operations, problem: Problem, x: Problem | Chunk) -> Real:
         behind, ahead = rooms(ops, x.risk, problem.side)
@@ -94,6 +111,39 @@ class Tabulated(Theorem5):
         return budget(ops, x.kl, log_T + self.cost, x.delta)
 
 
+@overload
+def auto_uses_kl(m: Floats, N: Real) -> Flags: ...
+@overload
+def auto_uses_kl(m: Real, N: Real) -> bool | Flags: ...
+def auto_uses_kl(m: Real, N: Real) -> bool | Flags:
+    """Whether m / N < 0.4, where "auto" means "kl" and not "dstar". The products are exact."""
+    return 5 * m < 2 * N
+
+
+class Auto(Tabulated):
+    """One divergence for each entry. A choice from m and N alone costs no share of delta."""
+
+    def __init__(self) -> None:
+        self.name, self.divergences, self.cost = "auto", ("dstar", "kl"), 0.0
+
+    def at(self, m: Real, N: Real) -> Tabulated:
+        return KL if auto_uses_kl(m, N) else DSTAR
+
+    def map(self, formula: Formula, problem: Problem, dtype: DTypeLike = np.float64) -> Real:
+        def apart(chunk: Chunk) -> object:
+            uses_kl = auto_uses_kl(chunk.m, chunk.N)
+            if uses_kl.all() or not uses_kl.any():
+                return formula(KL if uses_kl[0] else DSTAR, ARRAY, problem, chunk)
+            result = np.empty(len(uses_kl), dtype)
+            for method, marked in ((KL, uses_kl), (DSTAR, ~uses_kl)):
+                rows = np.flatnonzero(marked)
+                result[rows] = formula(method, ARRAY, problem, Chunk(*(x[rows] for x in chunk)))
+            return result
+
+        return problem.map(apart, dtype)
+
+
+AUTO = Auto()
 DSTAR = Tabulated("dstar", "dstar")
 KL = Tabulated("kl", "kl")
 BEST = Tabulated("best", "dstar", "kl")

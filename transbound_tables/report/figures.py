@@ -34,6 +34,7 @@ Dashes = str | tuple[int, tuple[float, ...]]
 LINES: dict[str, tuple[str, Dashes]] = {
     "dstar": ("#0072B2", "-"),
     "kl": ("#D55E00", "--"),
+    "auto": ("#E69F00", (0, (1, 2.5))),
     "best": ("#882255", "-."),
     "mixture": ("#CC79A7", (0, (5, 1.5, 1, 1.5, 1, 1.5))),
 }
@@ -62,7 +63,7 @@ def bound_figure(
     divergences: Sequence[str] = (),
     expect: Guess | None = None,
 ) -> Figure:
-    """The bounds against m, and beside them their widths over that of the default."""
+    """The bounds against m, and beside them their widths over that of dstar."""
     _check_N(N)
     m = _labelled_counts(N)
     m = m[m < N] if on == "unlabeled" else m
