@@ -24,6 +24,7 @@ _HOMES = {
     ".evaluate.classifier.certify": "certify_classifier",
     ".evaluate.exact.bound": "error_bound",
     ".evaluate.exact.power": "required_labels",
+    ".evaluate.sample": "Sample",
     ".evaluate.sampling": "draw_sample",
     ".ensembles.certificate": "EnsembleCertificate certify_ensemble",
     ".ensembles.posterior": "fit_posterior",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:  # type checkers and bundlers such as PyInstaller read these
     from .evaluate.classifier.certify import certify_classifier as certify_classifier
     from .evaluate.exact.bound import error_bound as error_bound
     from .evaluate.exact.power import required_labels as required_labels
+    from .evaluate.sample import Sample as Sample
     from .evaluate.sampling import draw_sample as draw_sample
     from .pacbayes.budgets import max_kl as max_kl
     from .pacbayes.budgets import min_delta as min_delta

@@ -127,6 +127,11 @@ class Record:
                 return choice
         raise self.malformed(key, f"one of {', '.join(map(repr, choices))}")
 
+    def flag(self, key: str) -> bool:
+        if not isinstance(value := self[key], bool):
+            raise self.malformed(key, "true or false")
+        return value
+
     def count(self, key: str, least: int = 0, most: int = 10**15) -> int:
         value = self.number(key, least, most)
         if value % 1:

@@ -61,6 +61,13 @@ def draw_sample(N: int, m: int, *, seed: int) -> Integers:
     return np.fromiter(shuffled(N, words(check_seed(seed), N)), np.int64, m)
 
 
+def check_size(name: str, size: object, least: int = 1) -> int:
+    checked = arguments.check_range(name, size, least, 10**15, f"from {least} to 1e15")
+    if np.ndim(checked) or checked % 1:
+        raise TypeError(f"{name} must be one whole number; got {size!r:.80}")
+    return int(checked)
+
+
 def check_seed(seed: object) -> int:
     complaint = f"seed must be an integer from 0 to 2**53 - 1; got {seed!r:.80}"
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer):

@@ -1,0 +1,133 @@
+"""The certificate that the questions about a fixed model share: claims that hold together."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+from .._version import __version__
+from ..certificates.base import BaseCertificate
+from ..certificates.schema import SCHEMA_VERSION, Json, Record
+from ..query.types import Side
+from .design import Design
+
+LEAST_DELTA = 1e-100
+
+
+class Claim(NamedTuple):
+    """A quantity is between `lower` and `upper`. The estimate carries no guarantee."""
+
+    name: str
+    lower: float
+    upper: float
+    estimate: float
+
+    @classmethod
+    def rounded(cls, name: str, lower: Fraction, upper: Fraction, estimate: float) -> Claim:
+        low, high = to_float(lower, "lower"), to_float(upper, "upper")
+        return cls(name, lower=low, upper=high, estimate=min(max(float(estimate), low), high))
+
+
+class Plan(NamedTuple):
+    """How many labels to draw. `print` shows what they achieve.
+
+    Attributes
+    ----------
+    labels : int or None
+        None if no number reaches the target.
+    exact : bool
+        If false, the plan rests on an approximation. The certificate never does.
+    statement : str
+        The plan in words.
+    """
+
+    labels: int | None
+    exact: bool
+    statement: str
+
+    def __str__(self) -> str:
+        return self.statement
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Claims(BaseCertificate):
+    """A subclass for each question holds its inputs, and computes its claims from them."""
+
+    question: ClassVar[str]
+    design: Design
+    delta: float
+
+    @cached_property
+    def claims(self) -> tuple[Claim, ...]:
+        """With probability at least 1 - delta, all of them are true."""
+        return tuple(self._claims())
+
+    def __post_init__(self) -> None:
+        _ = self.claims  # so that the call that asks for them is the one that fails or waits
+
+    @abstractmethod
+    def _claims(self) -> Sequence[Claim]: ...
+
+    @abstractmethod
+    def _inputs(self) -> dict[str, Json]:
+        """What `read` needs, beside the design and delta."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, record: Record, design: Design, delta: float) -> Claims:
+        """From saved inputs, which it checks against each other and the design."""
+
+    def to_dict(self) -> dict[str, Json]:
+        """The fields, for `json.dump` and `check`."""
+        return {
+            "kind": "claims",
+            "schema_version": SCHEMA_VERSION,
+            "question": self.question,
+            "claims": [claim._asdict() for claim in self.claims],
+            "delta": self.delta,
+            "conditions": list(self.conditions),
+            "design": self.design.to_dict(),
+            "software_version": __version__,
+            **self._inputs(),
+        }
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._findings(4)[0]}>"
+
+
+def reread(record: Record, questions: Mapping[str, type[Claims]]) -> Claims:
+    """Compute the claims again. Raise unless the saved ones are the same or weaker."""
+    question = questions[record.choice("question", questions)]
+    delta = record.number("delta", LEAST_DELTA, math.nextafter(1, 0))
+    found = question.read(record, Design.read(record.record("design")), delta)
+    saved_claims = record.records("claims", len(found.claims))
+    if len(saved_claims) < len(found.claims):
+        raise record.malformed("claims", f"a list of {len(found.claims)} entries")
+    for saved, claim in zip(saved_claims, found.claims, strict=True):
+        saved.require("name", claim.name)
+        if (lower := saved.number("lower", -math.inf, math.inf)) > claim.lower:
+            raise saved.does_not_follow("lower", lower, claim.lower)
+        if (upper := saved.number("upper", -math.inf, math.inf)) < claim.upper:
+            raise saved.does_not_follow("upper", upper, claim.upper)
+        saved.require("estimate", claim.estimate)
+    record.require("conditions", found.conditions)
+    if not isinstance(record["software_version"], str):
+        raise record.malformed("software_version", "text")
+    return found
+
+
+def to_float(value: Fraction, side: Side) -> float:
+    """The nearest float on the safe side."""
+    nearest = float(value)
+    if side == "upper":
+        return math.nextafter(nearest, math.inf) if nearest < value else nearest
+    return math.nextafter(nearest, -math.inf) if nearest > value else nearest
+
+
+def share_of(delta: float, share: Fraction) -> float:
+    return to_float(Fraction(delta) * share, "lower")

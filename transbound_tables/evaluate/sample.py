@@ -1,0 +1,130 @@
+"""`Sample`: the rows to label, and how they were drawn. Each design has a file of its own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..certificates.schema import Json
+from ..query.types import Integers
+from .design import Design, DesignName
+from .predictions import check_labeled
+from .sampling import check_seed, check_size, draw_sample
+
+_Rows = TypeVar("_Rows")
+
+_MADE_BY: dict[DesignName, str] = {
+    "uniform": "Sample.uniform",
+    "stratified": "Sample.stratified",
+    "detector": "Sample.for_detector",
+    "guided": "Sample.guided",
+    "disagreements": "Sample.disagreements",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample:
+    """The rows to label, and how they were drawn. Make one by a method below.
+
+    A seed gives the same rows on every platform and in every release. Choose it without regard to
+    the data, and never among several that were tried; ``secrets.randbits(53)`` gives a good one.
+
+    Attributes
+    ----------
+    rows : ndarray
+        Row numbers, counted from 0, in the order in which to label them.
+    design : Design
+        Its `name`, `N`, `m`, `seed`, and the `digest` of what steered it.
+
+    Examples
+    --------
+    >>> import transbound_tables as tt
+    >>> tt.Sample.uniform(50_000, 3, seed=1).rows.tolist()
+    [31545, 23263, 12047]
+    """
+
+    rows: Integers
+    design: Design
+    steering: object = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.design, Design):
+            raise TypeError("make a Sample by one of its methods, such as Sample.uniform")
+        self.rows.flags.writeable = False  # sorting them in place would lose the order drawn
+
+    @classmethod
+    def uniform(cls, N: int, m: int, *, seed: int) -> Sample:
+        """Draw uniformly: the rows of `draw_sample`. Such a sample answers every question.
+
+        Parameters
+        ----------
+        N : int
+            The number of rows in the pool.
+        m : int
+            How many to draw.
+        seed : int
+            From 0 to 2**53 - 1.
+        """
+        rows = draw_sample(N, m, seed=seed)
+        return cls(rows, Design(name="uniform", N=int(N), m=len(rows), seed=check_seed(seed)))
+
+    @classmethod
+    def given(
+        cls, rows: ArrayLike, N: int, strata: ArrayLike | None = None, shuffled: bool = False
+    ) -> Sample:
+        """Take rows that were drawn elsewhere. They are refused if they are visibly not random.
+
+        Parameters
+        ----------
+        rows : array_like
+            Positions counted from 0, or a boolean mask.
+        N : int
+            The number of rows in the pool.
+        strata : array_like, optional
+            The stratum of each of the N rows, if a fixed number was drawn uniformly from each.
+        shuffled : bool
+            The pool's own order is random, so that its first rows, say, are a uniform sample.
+        """
+        N = check_size("N", N)
+        if not isinstance(shuffled, bool | np.bool_):
+            raise TypeError(f"shuffled must be True or False; got {shuffled!r:.80}")
+        checked = check_labeled(rows, N, "rows").astype(np.int64)
+        design = Design(name="uniform", N=N, m=len(checked), seed=None, shuffled=bool(shuffled))
+        return cls(checked, design)
+
+    def to_dict(self) -> dict[str, Json]:
+        """The design, as a certificate records it."""
+        return self.design.to_dict()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"<Sample: {self.design.description}>"
+
+
+def check_sample(sample: object, asker: str, *designs: DesignName, N: int | None = None) -> Sample:
+    """Raise unless `asker` can be answered from this sample, of a pool of N rows."""
+    if not isinstance(sample, Sample):
+        raise TypeError(
+            f"{asker} needs a Sample; got a {type(sample).__name__}. Draw one by "
+            "Sample.uniform(N, m, seed=...), or wrap rows drawn elsewhere in Sample.given(rows, N)"
+        )
+    if sample.design.name not in designs:
+        raise ValueError(
+            f"{asker} cannot be answered from a sample of {_MADE_BY[sample.design.name]}; "
+            f"draw one by {' or '.join(_MADE_BY[design] for design in designs)}"
+        )
+    if N not in (None, sample.design.N):
+        raise ValueError(f"the sample was drawn from {sample.design.N} rows, but the pool has {N}")
+    return sample
+
+
+def uniform_rows(labeled: _Rows | Sample, N: int, asker: str) -> _Rows | Integers:
+    """The rows of a uniform Sample. Anything else is left for the caller to check."""
+    if isinstance(labeled, Sample):
+        return check_sample(labeled, asker, "uniform", N=N).rows
+    return labeled
