@@ -16,6 +16,7 @@ from scipy.interpolate import RegularGridInterpolator
 from scipy.optimize import brentq
 
 import transbound_tables as tt
+from transbound_generator import exact_log_complexity
 
 from .timing import Result, at_most, duration, faster, times
 
@@ -45,6 +46,7 @@ def results() -> Iterator[Result]:
     for divergence in ("dstar", "kl"):
         for result in (*_lookups(divergence), *_bounds(divergence), _first_answer(divergence)):
             yield result._replace(work=f"{result.work}, `{divergence}`")
+    yield from _past_the_table()
     given = {"risk": 0.2, "kl": 5, "N": 10**9, "divergence": "best"}
     plans = [partial(tt.required_m, 0.2002, on=on, **given) for on in ("full", "unlabeled")]
     seconds = max(times(*plans, rounds=3))
@@ -61,6 +63,21 @@ def _lookups(divergence: str) -> Iterator[Result]:
     yield faster("1e6 lookups", *times(*many, rounds=9), 2)
     one = partial(lookup, 2708, 99_289), partial(interpolator, points[0])
     yield faster("one lookup", *times(*one, rounds=20, calls=200), 4)
+
+
+def _past_the_table() -> Iterator[Result]:
+    for divergence, m in (("dstar", 5), ("dstar", 10**6), ("kl", 10**6), ("kl", 10**9)):
+        lookup = partial(tt.log_complexity, divergence=divergence)
+        pair = partial(lookup, m, 10**12), partial(lookup, 2708, 99_289)
+        work = f"one lookup by `{tt.lookup(m, 10**12, divergence=divergence).source}`"
+        yield at_most(f"{work}, against one inside", *times(*pair, rounds=20, calls=200), 3)
+    slack = 0.0
+    for N in (10**9 + 1, 10**10, 10**11, 10**12):
+        steps = np.geomspace(1, N // 2, 80).astype(np.int64)
+        m = np.concatenate([steps, N - steps])
+        exact = exact_log_complexity(m, N, divergence="kl")
+        slack = max(slack, (tt.log_complexity(m, N, divergence="kl") - exact).max())
+    yield Result("slack of `kl`, N from 1e9 to 1e12", f"{slack:.4f} nat", "1.01", slack <= 1.01)
 
 
 def _bounds(divergence: str) -> Iterator[Result]:

@@ -68,7 +68,7 @@ def look_up(table, D, m, N):
 
 def outside(D, m, N):
     """The closed forms; None where the page says to refuse."""
-    bounds = [2 * math.sqrt(m)] if D == "kl" else []
+    bounds = [2 * math.sqrt(m), math.e * math.sqrt(N / m)] if D == "kl" else []
     if 20 <= m <= N - 20:
         bounds.append(3 * math.log(m) * math.sqrt(m * ((N - m) / N)))
     return math.log(min(bounds)) + 2.0**-42 if bounds else None

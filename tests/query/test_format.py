@@ -74,8 +74,6 @@ def test_the_page_reader_is_no_lower_than_we_are_outside_the_table(divergence):
         answer = tt.lookup(m, N, divergence=divergence, table=ours)
         if answer.source != "finite_sum":
             assert value == pytest.approx(answer.log_complexity, abs=2.0**-46)
-        elif divergence == "kl":
-            assert value > answer.log_complexity
         else:
             assert value is None
 

@@ -51,5 +51,7 @@ def test_each_closed_form_is_padded_by_more_than_its_count():
         (N - 19, "dstar", single_sum(19)),
         (400, "dstar", 3 * mp.log(400) * mp.sqrt(mp.mpf(400) * (N - 400) / N)),
         (400, "kl", 40),
+        (N // 4, "kl", 2 * mp.e),
+        (N // 4, "dstar", 3 * mp.log(N // 4) * mp.sqrt(3 * N // 16)),
     ]:
         assert 2.0**-44 <= tt.log_complexity(m, N, divergence=divergence) - mp.log(T) <= 1e-12

@@ -107,9 +107,9 @@ def test_scalars_and_arrays_agree_bit_for_bit(divergence):
         (12_345, 10**9, "interpolated", "interpolated"),
         (12_345, 10**9 + 1, "theorem6", "corollary4"),
         (20, 10**15, "theorem6", "corollary4"),
-        (10**15 - 20, 10**15, "theorem6", "theorem6"),
+        (10**15 - 20, 10**15, "theorem6", "kl_ceiling"),
         (19, 2**31, "finite_sum", "corollary4"),
-        (2**31 - 19, 2**31, "finite_sum", "finite_sum"),
+        (2**31 - 19, 2**31, "finite_sum", "kl_ceiling"),
     ],
 )
 def test_source_says_what_was_used(m, N, dstar, kl):
@@ -125,7 +125,7 @@ def test_closed_forms_are_rounded_up(N):
         for m in (s, l):
             formula = truth if s < 20 else mp.log(3 * mp.log(m) * mp.sqrt(mp.mpf(m) * (N - m) / N))
             assert truth <= formula <= tt.log_complexity(m, N) <= formula + 1e-12
-            formula = min(formula, mp.log(2 * mp.sqrt(m)))
+            formula = mp.log(min(2 * mp.sqrt(m), mp.e * mp.sqrt(mp.mpf(N) / m)))
             assert formula <= tt.log_complexity(m, N, divergence="kl") <= formula + 1e-12
 
 

@@ -19,6 +19,10 @@ import pytest
 
 import transbound_generator as tg
 import transbound_tables as tt
+from transbound_tables.pacbayes.recheck import WithoutCeiling
+from transbound_tables.query import closed_forms
+from transbound_tables.query import table as tables
+from transbound_tables.query.reader import read_table
 
 HERE = Path(__file__).parent
 PINNED = {path.parent.name: json.loads(path.read_text()) for path in HERE.glob("*/answers.json")}
@@ -33,7 +37,7 @@ def arithmetic():
     return hashlib.sha256(np.concatenate(values).tobytes()).hexdigest()
 
 
-SAME_ARITHMETIC = {pinned["arithmetic"] for pinned in PINNED.values()} == {arithmetic()}
+SAME_ARITHMETIC = {release: PINNED[release]["arithmetic"] == arithmetic() for release in PINNED}
 
 
 def pinned(part):
@@ -69,7 +73,7 @@ def namespace():
         "tt": Upgraded(),
         "tg": tg,
         "inf": np.inf,
-        "table": tt.Table.open(HERE / "b12f6c6" / "table.h5"),
+        "table": WithoutCeiling(*read_table(HERE / "b12f6c6" / "table.h5")),
         "own": lambda q, p: 2 * (q - p) ** 2,
         "voters": x[:, None] > [0.3, 0.5, 0.7],
         "labeled": labeled,
@@ -106,31 +110,37 @@ def output(command):
     return {"status": status, "output": found}
 
 
-def assert_kept(now, then):
+def assert_kept(now, then, exactly):
     """A record may gain keys and a newer version. All else stays, bit for bit where it can."""
     assert type(now) is type(then)
     if isinstance(then, dict):
         for key in then.keys() - {"schema_version"}:
-            assert_kept(now[key], then[key])
+            assert_kept(now[key], then[key], exactly)
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
-            assert_kept(*pair)
-    elif isinstance(then, float) and not SAME_ARITHMETIC:
+            assert_kept(*pair, exactly)
+    elif isinstance(then, float) and not exactly:
         assert now == pytest.approx(then, rel=1e-8, abs=1e-12)
     else:
         assert repr(now) == repr(then)
 
 
 @pytest.mark.parametrize(("release", "call"), pinned("calls"))
-def test_call(release, call, enter):
+def test_call(release, call, enter, monkeypatch):
     enter(release)
-    assert_kept(answer(call), PINNED[release]["calls"][call])
+    # Past the table, kl has become narrower, and the finite sum rounds in another way.
+    monkeypatch.setattr(closed_forms, "_HUGE_N", np.inf)
+    published = tt.Table.open()
+    monkeypatch.setattr(tables, "_published", WithoutCeiling(published._content, published.digest))
+    assert_kept(answer(call), PINNED[release]["calls"][call], SAME_ARITHMETIC[release])
 
 
 @pytest.mark.parametrize(("release", "command"), pinned("commands"))
 def test_command(release, command, enter):
     enter(release)
-    assert_kept(output(upgraded(command)), PINNED[release]["commands"][command])
+    assert_kept(
+        output(upgraded(command)), PINNED[release]["commands"][command], SAME_ARITHMETIC[release]
+    )
 
 
 @pytest.mark.parametrize("path", CERTIFICATES, ids=lambda path: f"{path.parent.name}/{path.name}")
@@ -156,7 +166,9 @@ def test_the_recipe_builds_the_same_table(enter):
     enter("b12f6c6")
     rebuilt = tg.build("recipe.toml", "again.h5", workers=1, progress=False)
     table = tt.Table.open("table.h5")
-    if SAME_ARITHMETIC:
+    if exactly := SAME_ARITHMETIC["b12f6c6"]:
         assert rebuilt.digest == table.digest
     m = list(range(1, 299))
-    assert_kept(*(tt.log_complexity(m, 299, table=one).tolist() for one in (rebuilt, table)))
+    assert_kept(
+        *(tt.log_complexity(m, 299, table=one).tolist() for one in (rebuilt, table)), exactly
+    )

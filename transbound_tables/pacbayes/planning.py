@@ -238,7 +238,7 @@ class TableSearch(NamedTuple):
         return move(ARRAY, q, np.array(gaps).min(axis=0) * DOWN, problem.side)
 
     def _least_log_complexity(self, name: str, first: Floats, last: Floats, N: Floats) -> Real:
-        """Between breaks the lookup is concave or quadratic in m, so three values bound it."""
+        """Between breaks the lookup has one peak or is quadratic in m, so three values bound it."""
         table, middle = resolve_table(self.problem.table), np.floor((first + last) / 2)
         a, b, c = (table._lookup_many(name, m, N)[0] for m in (first, middle, last))
         dip = a + (c - a) * (middle - first) / np.maximum(last - first, 1) - b

@@ -10,16 +10,19 @@ from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..certificates.schema import Record
 from ..query import arguments
 from ..query.arguments import ENDS
 from ..query.bounds import METHODS, method_for
+from ..query.closed_forms import closed_forms, log_corollary4
+from ..query.format import COROLLARY4, KL_CEILING
 from ..query.lookup import look_up
 from ..query.problem import Method, Problem, checked_problem
 from ..query.table import Table, resolve_table
 from ..query.theorem5 import Tabulated
-from ..query.types import Ends, Real, Side
+from ..query.types import Ends, Floats, Real, Side
 from .certificate import Certificate
 from .certify import certificate_of, check_draws, end_problems
 from .mixture.method import Mixture, is_outside
@@ -29,6 +32,25 @@ _LAST_BITS = 1e-9
 _CLOSED_FORM_BITS = 2.0**-44  # likewise for ln T outside the table; less than its pad
 _COPIED = ("divergence_used", "source", "table_name", "table_version", "table_digest")
 _SINCE_VERSION_1 = ("method", "details", "expect", "draws", "draws_delta", "trivial")
+
+
+class WithoutCeiling(Table):
+    """A table as certificates before version 2 read it: outside it, kl could take dstar's bound."""
+
+    def _lookup_one(self, divergence: str, m: int, N: int) -> tuple[float, int]:
+        values, sources = self._lookup_many(divergence, np.array([m], float), np.array([N], float))
+        return float(values[0]), int(sources[0])
+
+    def _lookup_many(
+        self, divergence: str, m: Floats, N: Floats
+    ) -> tuple[Floats, NDArray[np.uint8]]:
+        values, sources = super()._lookup_many(divergence, m, N)
+        rows = sources == KL_CEILING
+        by_dstar, its_sources = closed_forms("dstar", m[rows], N[rows])
+        inductive = log_corollary4(m[rows])
+        values[rows] = np.minimum(by_dstar, inductive)
+        sources[rows] = np.where(inductive < by_dstar, COROLLARY4, its_sources)
+        return values, sources
 
 
 def recheck(saved: Record, table: Table | None) -> str:
@@ -111,6 +133,8 @@ def _posed(
             f"the certificate names the table with digest {saved['table_digest']!s:.80}, but this "
             f"one has {table.digest}; give that table with --table"
         )
+    elif saved.version < 2:
+        table = WithoutCeiling(table._content, table.digest)
     problem = checked_problem(
         risk=numbers["risk"],
         kl=numbers["kl"],

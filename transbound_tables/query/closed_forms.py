@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .format import COROLLARY4, EXACT, FINITE_SUM, THEOREM6
+from .format import COROLLARY4, EXACT, FINITE_SUM, KL_CEILING, THEOREM6
 from .stirling import g
-from .types import Floats, Real
+from .types import Flags, Floats, Real
 
 THEOREM6_FROM = 20  # the least m, and the least N - m, for which Theorem 6 holds
+_HUGE_N = 1e9  # from here on the finite sum is linear in 1 / N, to within rounding
 _LOG_PAD = 2.0**-42
+
+_J = np.arange(THEOREM6_FROM, dtype=np.float64)
+_S = _J[:, None]
+_TERMS_AT_INFINITY = np.tril(g(_J) ** 2 * g(abs(_S - _J)) / g(_S) ** 2)  # a row for each s
+_LIMITS, _SLOPES = _TERMS_AT_INFINITY.sum(1), (_TERMS_AT_INFINITY * (_S - _J) / 2).sum(1)
 
 
 def log_theorem6(m: Real, N: Real) -> Real:
@@ -25,33 +35,54 @@ def log_corollary4(m: Real) -> Real:
     return log_t + _LOG_PAD
 
 
-def log_finite_sum(m: Floats, N: Floats) -> Floats:
+def log_kl_ceiling(m: Real, N: Real) -> Real:
+    """ln(e sqrt(N / m)), rounded up."""
+    log_t: Real = 1 + np.log(N / m) / 2
+    return log_t + _LOG_PAD
+
+
+def log_finite_sum(m: Real, N: Real) -> Real:
     """ln T_dstar from its single sum, rounded up, for min(m, N - m) < THEOREM6_FROM."""
-    s = np.minimum(m, N - m)[:, None]
-    l = N[:, None] - s
-    j = np.arange(THEOREM6_FROM, dtype=np.float64)
-    terms = (j <= s) * g(j) ** 2 * g(np.maximum(s - j, 0)) * g(np.maximum(l - j, 0))
-    total: Floats = np.log(terms.sum(axis=1) * g(N) / (g(s) * g(l))[:, 0] ** 2)
+    s = np.minimum(m, N - m)[..., None]
+    l = np.asarray(N)[..., None] - s
+    terms = (s >= _J) * g(_J) ** 2 * g(np.maximum(s - _J, 0)) * g(np.maximum(l - _J, 0))
+    total: Real = np.log(terms.sum(-1, keepdims=True) * g(s + l) / (g(s) * g(l)) ** 2)[..., 0]
     return total + _LOG_PAD
 
 
-def beyond_table(divergence: str, m: Floats, N: Floats) -> tuple[Floats, NDArray[np.uint8]]:
-    """ln T for any 1 <= m <= N, and its index in SOURCES."""
-    values, sources = np.zeros_like(m), np.full(len(m), EXACT, np.uint8)
-    partial = m < N
-    values[partial], sources[partial] = fallback(divergence, m[partial], N[partial])
-    return values, sources
+def _log_finite_sum_of_huge(m: Real, N: Real) -> Real:
+    s = np.minimum(m, N - m).astype(np.intp) if isinstance(m, np.ndarray) else int(min(m, N - m))
+    log_t: Real = np.log(_LIMITS[s] - _SLOPES[s] / N)
+    return log_t + _LOG_PAD
 
 
-def fallback(divergence: str, m: Floats, N: Floats) -> tuple[Floats, NDArray[np.uint8]]:
-    """The closed form for each 1 <= m < N, and its index in SOURCES."""
-    short = np.minimum(m, N - m) < THEOREM6_FROM
-    values = np.empty_like(m)
-    values[~short] = log_theorem6(m[~short], N[~short])
-    values[short] = log_finite_sum(m[short], N[short])
-    sources = np.where(short, FINITE_SUM, THEOREM6).astype(np.uint8)
+def _cases(divergence: str, m: Real, N: Real) -> list[tuple[bool | Flags, int, Callable[..., Any]]]:
+    """(where it applies, its index in SOURCES, its formula). The first that applies is used."""
+    everything_labelled = (m == N, EXACT, lambda m, N: 0.0)
     if divergence == "kl":
-        inductive = log_corollary4(m)
-        sources[inductive < values] = COROLLARY4
-        values = np.minimum(values, inductive)
+        inductive = (4 * m * m < math.e**2 * N, COROLLARY4, lambda m, N: log_corollary4(m))
+        return [everything_labelled, inductive, (True, KL_CEILING, log_kl_ceiling)]
+    return [
+        everything_labelled,
+        ((m >= THEOREM6_FROM) & (N - m >= THEOREM6_FROM), THEOREM6, log_theorem6),
+        (N >= _HUGE_N, FINITE_SUM, _log_finite_sum_of_huge),
+        (True, FINITE_SUM, log_finite_sum),
+    ]
+
+
+def closed_form(divergence: str, m: float, N: float) -> tuple[float, int]:
+    """ln T for any 1 <= m <= N, and its index in SOURCES."""
+    for applies, source, formula in _cases(divergence, m, N):
+        if applies:
+            return float(formula(m, N)), source
+    raise AssertionError("the last case always applies")
+
+
+def closed_forms(divergence: str, m: Floats, N: Floats) -> tuple[Floats, NDArray[np.uint8]]:
+    """`closed_form` for 1-D arrays, bit for bit."""
+    values, sources = np.empty_like(m), np.empty(len(m), np.uint8)
+    left = np.ones(len(m), bool)
+    for applies, source, formula in _cases(divergence, m, N):
+        if len(rows := np.flatnonzero(left & applies)):
+            values[rows], sources[rows], left[rows] = formula(m[rows], N[rows]), source, False
     return values, sources

@@ -98,8 +98,8 @@ def _linear(start: _Real, end: _Real, fraction: _Real) -> _Real:
 
 
 # Where a value of ln T can come from.
-SOURCES = ("exact", "interpolated", "theorem6", "corollary4", "finite_sum")
-EXACT, INTERPOLATED, THEOREM6, COROLLARY4, FINITE_SUM = range(len(SOURCES))
+SOURCES = ("exact", "interpolated", "theorem6", "corollary4", "finite_sum", "kl_ceiling")
+EXACT, INTERPOLATED, THEOREM6, COROLLARY4, FINITE_SUM, KL_CEILING = range(len(SOURCES))
 
 
 class TableError(ValueError):

@@ -93,7 +93,7 @@ def lookup(
     -------
     Lookup
         `.log_complexity`, and `.source`: "exact" or "interpolated" from the table, and
-        "theorem6", "corollary4" or "finite_sum" outside it. Arrays give an array of each.
+        "theorem6", "finite_sum", "corollary4" or "kl_ceiling" outside it. Arrays give arrays.
 
     Examples
     --------

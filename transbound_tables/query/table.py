@@ -9,7 +9,7 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from .closed_forms import beyond_table
+from .closed_forms import closed_form, closed_forms
 from .format import (
     DIVERGENCES,
     EXACT,
@@ -130,13 +130,12 @@ class Table:
     def _lookup_one(self, divergence: str, m: int, N: int) -> tuple[float, int]:
         """ln T and its index in SOURCES. Bit for bit what `_lookup_many` gives."""
         sheet = self._sheets.get(divergence)
-        if sheet is None or self._grid.max_N < N or m == N:
-            values, sources = self._lookup_many(
-                divergence, np.array([m], float), np.array([N], float)
-            )
-            return float(values[0]), int(sources[0])
+        if sheet is None or m == N:
+            return closed_form(divergence, float(m), float(N))
         if (points := self._points[divergence]) and (key := complex(N, m)) in points:
             return float(points[key]), EXACT
+        if self._grid.max_N < N:
+            return closed_form(divergence, float(m), float(N))
         if self._grid.dense_N >= N:
             return sheet.dense.item(dense_index(m, N)), EXACT
         x, y = coordinates(divergence, m, N)
@@ -153,7 +152,7 @@ class Table:
         """ln T and its index in SOURCES, for checked 1-D arrays."""
         sheet = self._sheets.get(divergence)
         if sheet is None:
-            return beyond_table(divergence, m, N)
+            return closed_forms(divergence, m, N)
         if N.max(initial=0) <= self.max_N:
             values, sources = self._within_table(divergence, sheet, m, N)
         else:
@@ -162,7 +161,7 @@ class Table:
             values[inside], sources[inside] = self._within_table(
                 divergence, sheet, m[inside], N[inside]
             )
-            values[~inside], sources[~inside] = beyond_table(divergence, m[~inside], N[~inside])
+            values[~inside], sources[~inside] = closed_forms(divergence, m[~inside], N[~inside])
         if len(sheet.points):
             stored, asked = _point_keys(*sheet.points.T), _point_keys(m, N)
             index = np.minimum(np.searchsorted(stored, asked), len(stored) - 1)
