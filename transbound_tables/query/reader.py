@@ -242,10 +242,16 @@ def _integer(attributes: h5py.AttributeManager, key: str) -> int:
 
 
 # The published table. The tests hold these to the file itself.
+NAME, VERSION = "transbound", "1.0.0"
 DIGEST = "81cb6a35967572cb48ee44e11d79614388b93b90e0fe7028ba44729d1c33c251"
 _FILE_NAME = "transbound.h5"
 _FILE_SIZE = 1947687
 _FILE_SHA256 = "bd47c2e86ebd04d3efbe132b9deef06a36f4685cad240e558be6f443a1bc5eee"
+
+
+def poses_as_published(name: str, version: str, digest: str) -> bool:
+    """Whether a table with other content would be cited as the published one."""
+    return (name.strip().casefold(), version.strip()) == (NAME, VERSION) and digest != DIGEST
 
 
 def published_path() -> str:
