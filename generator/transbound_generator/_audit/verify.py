@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -18,9 +17,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import transbound_tables as tt
+from transbound_tables import _progress
 from transbound_tables.query.types import Integers
 
-from .._support.progress import Meter, duration
 from .._support.sizes import LARGEST_EXACT_N, power_of_ten
 from .oracle import enclose_point, settle
 from .oracle_rows import enclose_row
@@ -84,13 +83,14 @@ def audit(
         task for name in table.divergences for task in _plan(table, name, all_N, samples, seed)
     ]
     findings: dict[tuple[str, str], Findings] = {}
-    total, done, started = sum(task.cost() for task in tasks), 0.0, time.monotonic()
-    with closing(Meter(progress)) as meter, closing(_enclosures(tasks, workers)) as enclosures:
+    total, done = sum(task.cost() for task in tasks), 0.0
+    with _progress.progress(progress) as report, closing(_enclosures(tasks, workers)) as enclosures:
         for task, (low, high) in zip(tasks, enclosures, strict=True):
             key = task.divergence, task.part
             _judge(table, task, low, high, findings.setdefault(key, Findings(*key)))
             done += task.cost()
-            meter.show(_status(task, done / total, time.monotonic() - started), done / total)
+            where = f" at N = {task.row_N}" if task.row_N else ""
+            report(done / total, f"{task.divergence}, {task.part}{where}")
     return list(findings.values())
 
 
@@ -185,12 +185,3 @@ def _answers(table: tt.Table, task: _Task) -> tuple[Integers, Integers, Floats]:
         return ms, Ns, ask(ms, Ns)
     ms, Ns = np.array(task.points, np.int64).T
     return ms, Ns, np.minimum(ask(ms, Ns), [ask(m, N) for m, N in task.points])
-
-
-def _status(task: _Task, share: float, elapsed: float) -> str:
-    status = f"{task.divergence}, {task.part}"
-    if task.row_N:
-        status += f" at N = {task.row_N}"
-    if share > 0.02:
-        status += f", about {duration(elapsed * (1 - share) / share)} remaining"
-    return status

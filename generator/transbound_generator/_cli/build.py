@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import math
 import os
 import signal
 import warnings
@@ -146,7 +147,6 @@ def _recipe(options: argparse.Namespace) -> Recipe:
 def _estimate(recipe: Recipe, block_seconds: float | None) -> str:
     from .._store.blocks import Plan
     from .._store.costs import file_bytes
-    from .._support.progress import duration
 
     plan = Plan(recipe, block_seconds)
     return (
@@ -154,9 +154,15 @@ def _estimate(recipe: Recipe, block_seconds: float | None) -> str:
         f"for N <= {recipe.max_N:,}\n"
         f"blocks: {plan.count}\n"
         f"time:   about {float(f'{plan.seconds / 3600:.2g}'):g} core-hours "
-        f"({duration(plan.seconds)} on one core), and each worker's start\n"
+        f"({_duration(plan.seconds)} on one core), and each worker's start\n"
         f"size:   about {_size(file_bytes(recipe))}"
     )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{math.ceil(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def _size(count: float) -> str:

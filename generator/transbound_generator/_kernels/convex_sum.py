@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from transbound_tables import _progress
 from transbound_tables.pacbayes.own_divergence import OwnDivergence
 from transbound_tables.query import arguments
 from transbound_tables.query.rounding import PAD
 from transbound_tables.query.types import Floats, Integers
 
-from .._support.progress import Meter
 from . import row_sums as sums
 from .types import ConvexFunction
 
@@ -35,19 +34,17 @@ def convex_log_complexity(
     arguments.check_range("N", N, 1, limit, f"at most {limit:,} for the T of {which}")
     D = divergence if isinstance(divergence, str) else OwnDivergence(divergence)
     table = sums.log_factorials(int(np.max(N, initial=1)))
-    with closing(Meter(progress)) as meter:
+    with _progress.progress(progress) as report:
 
         def each(ms: Floats, Ns: Floats) -> list[float]:
-            return [
-                _log_T(D, int(m), int(N), table, meter.show) for m, N in zip(ms, Ns, strict=True)
-            ]
+            return [_log_T(D, int(m), int(N), table, report) for m, N in zip(ms, Ns, strict=True)]
 
         values: float | Floats = arguments.broadcast_map(each, m=m, N=N)
     return values
 
 
 def _log_T(
-    D: str | OwnDivergence, m: int, N: int, table: Integers, show: Callable[[str], None]
+    D: str | OwnDivergence, m: int, N: int, table: Integers, report: _progress.Report
 ) -> float:
     named = isinstance(D, str)
     if named and m == N:
@@ -56,7 +53,7 @@ def _log_T(
     count = N // 2 + 1 if named else N + 1
     best, done = -math.inf, 0
     for K in _coarse_to_fine(count, likely=(0, 1, m, N - m, N // 2, N - 1, N)):
-        show(f"T at m = {m}, N = {N}: {done / count:.0%}")
+        report(None, f"T at m = {m}, N = {N}: {done / count:.0%}")
         rows = _Hypergeometric(D, m, N, K, table)
         best = float(sums.log_sums(rows, best, _WHOLE_BELOW).max())
         if best == math.inf:

@@ -5,19 +5,18 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from contextlib import closing
 from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from transbound_tables import _progress
 from transbound_tables.pacbayes.own_divergence import OwnDivergence
 from transbound_tables.pacbayes.paper_bounds import UNTABULATED, log_inductive_kl
 from transbound_tables.query import arguments
 from transbound_tables.query.rounding import DOWN, PAD
 from transbound_tables.query.types import Floats, Integers, Number
 
-from .._support.progress import Meter
 from . import row_sums as sums
 from .types import Counts, InductiveDivergence
 
@@ -75,8 +74,8 @@ def inductive_log_complexity(
     requirement = f"at most {LARGEST_M:,} for the I of any divergence but 'kl'"
     arguments.check_range("m", m, 1, LARGEST_M, requirement)
     D = divergence if isinstance(divergence, str) else OwnDivergence(divergence)
-    with closing(Meter(progress)) as meter:
-        return _for_each(m, lambda m: _log_I(D, m, meter.show))
+    with _progress.progress(progress) as report:
+        return _for_each(m, lambda m: _log_I(D, m, report))
 
 
 def _for_each(m: ArrayLike, function: Callable[[int], float]) -> float | Floats:
@@ -84,7 +83,7 @@ def _for_each(m: ArrayLike, function: Callable[[int], float]) -> float | Floats:
     return values
 
 
-def _log_I(D: str | OwnDivergence, m: int, show: Callable[[str], None]) -> float:
+def _log_I(D: str | OwnDivergence, m: int, report: _progress.Report) -> float:
     """Halve every interval of r whose tangent bound exceeds the largest value seen."""
     named = isinstance(D, str)
     if not isinstance(D, str) and _is_infinite(D):
@@ -112,7 +111,7 @@ def _log_I(D: str | OwnDivergence, m: int, show: Callable[[str], None]) -> float
         if not len(centre):
             break
         excess = f"I at m = {m}: within {highest - seen:.1e}"
-        show(excess)
+        report(None, excess)
         if len(centre) > 4096 + 32 * math.isqrt(m) or radius <= 2.0**-_DEEPEST:
             warnings.warn(f"ln {excess} only, as its supremum is hard to locate", stacklevel=2)
             break

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from transbound_tables import Table
+from transbound_tables import Table, _progress
 from transbound_tables._files import write_file
 from transbound_tables.query.reader import parse_table
 
@@ -19,9 +19,8 @@ from .._store.recipe import Recipe
 from .._store.shards import Shards, claim
 from .._store.writer import table_bytes
 from .cluster import Cluster
-from .dispatch import Dispatcher
+from .dispatch import Dispatcher, Tally
 from .local import local_cluster
-from .progress import BuildProgress
 from .task import origin_of
 
 if TYPE_CHECKING:
@@ -126,18 +125,25 @@ def build_on(
     path = Path(os.path.realpath(out))  # so that two names of one file share a lock
     _check_output(path, settings.overwrite)
     plan = Plan(recipe, settings.block_seconds)
-    progress = BuildProgress(plan, settings.progress)
+    note = _progress.note if settings.progress else lambda text: None
     with claim(path, origin_of(recipe)) as shards:
         _check_output(path, settings.overwrite)  # the lock's last holder may have just finished
         if settings.restart:
             shards.clear()
-        _take_stock(plan, shards, progress)
-        with _saying_what_is_kept(plan, shards, progress):
-            if progress.done < plan.count:
-                missing = (block for block in plan if block.name not in shards)
-                with open_cluster(plan.count - progress.done) as cluster:
+        for name in shards.damaged():
+            note(f"{name} was damaged, and will be computed again")
+        tally = Tally(plan, shards)
+        if tally.done:
+            note(f"continuing from {tally.done} of {plan.count} blocks")
+        with _saying_what_is_kept(tally, shards):
+            if missing := plan.count - tally.done:
+                note(f"{missing} blocks to compute; waiting for a worker")
+                with (
+                    open_cluster(missing) as cluster,
+                    _progress.progress(settings.progress, tally.share) as report,
+                ):
                     dispatcher = Dispatcher(cluster, settings.timeout, settings.worker_timeout)
-                    dispatcher.run(missing, recipe, shards, progress)
+                    dispatcher.run(recipe, shards, tally, report)
             _publish(table_bytes(assemble(recipe, plan, shards)), path, shards, settings.overwrite)
         if not settings.keep_shards:
             shards.clear()
@@ -151,31 +157,19 @@ def _check_output(path: Path, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists; to replace it, ask with --overwrite")
 
 
-def _take_stock(plan: Plan, shards: Shards, progress: BuildProgress) -> None:
-    for name in shards.damaged():
-        progress.meter.note(f"{name} was damaged, and will be computed again")
-    for block in plan:
-        if block.name in shards:
-            progress.skip(block)
-    if progress.done:
-        progress.meter.note(f"continuing from {progress.done} of {plan.count} blocks")
-
-
 @contextmanager
-def _saying_what_is_kept(plan: Plan, shards: Shards, progress: BuildProgress) -> Iterator[None]:
+def _saying_what_is_kept(tally: Tally, shards: Shards) -> Iterator[None]:
     kinds = (KeyboardInterrupt, ConnectionError, TimeoutError, OSError, RuntimeError)
     try:
         yield
     except kinds as error:
-        if not progress.done:
+        if not tally.done:
             raise
         kind = next(kind for kind in kinds if isinstance(error, kind))
         raise kind(
-            f"{str(error) or 'interrupted'}. {progress.done} of {plan.count} blocks are kept in "
-            f"{shards.folder}; run the same build again to continue"
+            f"{str(error) or 'interrupted'}. {tally.done} of {tally.plan.count} blocks are kept "
+            f"in {shards.folder}; run the same build again to continue"
         ) from error
-    finally:
-        progress.meter.close()
 
 
 def _publish(table: bytes, path: Path, shards: Shards, overwrite: bool) -> None:

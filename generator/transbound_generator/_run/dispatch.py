@@ -6,15 +6,16 @@ import asyncio
 import itertools
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from concurrent import futures
 from typing import Protocol, TypeVar
 
-from .._store.blocks import Block
+from transbound_tables._progress import Report
+
+from .._store.blocks import Block, Plan
 from .._store.recipe import Recipe
 from .._store.shards import Shards
 from .cluster import Cluster
-from .progress import BuildProgress
 from .task import origin_of, remote_call, request_for
 
 Answer = TypeVar("Answer")
@@ -32,6 +33,20 @@ class _Task(Protocol):
     def release(self) -> None: ...
 
 
+class Tally:
+    """The finished blocks of a plan."""
+
+    def __init__(self, plan: Plan, shards: Shards) -> None:
+        self.plan, self.done, self.share = plan, 0, 0.0
+        for block in plan:
+            if block.name in shards:
+                self.add(block)
+
+    def add(self, block: Block) -> None:
+        self.done += 1
+        self.share += block.seconds / self.plan.seconds
+
+
 class Dispatcher:
     """Its memory depends on the number of workers, and not on the number of blocks."""
 
@@ -45,17 +60,20 @@ class Dispatcher:
         self._silence = 0.0
         self._census = self._ask_for_threads()
 
-    def run(
-        self, blocks: Iterator[Block], recipe: Recipe, shards: Shards, progress: BuildProgress
-    ) -> None:
-        origin = origin_of(recipe)
+    def run(self, recipe: Recipe, shards: Shards, tally: Tally, report: Report) -> None:
+        """Compute the blocks that have no shard."""
+        origin, begun = origin_of(recipe), False
+        blocks = (block for block in tally.plan if block.name not in shards)
         try:
             while True:
-                self._look(progress.done)
+                self._look(tally.done)
                 window = _BLOCKS_PER_THREAD * sum(self._threads.values()) + _SPARE_BLOCKS
                 for block in itertools.islice(blocks, max(window - len(self._running), 0)):
                     self._submit(block, origin.code, request_for(block, recipe, origin))
-                progress.show(len(self._threads))
+                # Not before the first worker, or a wait in the queue would count as slow work.
+                if begun := begun or bool(self._threads) or not self._running:
+                    workers = f"{len(self._threads)} worker{'s' * (len(self._threads) != 1)}"
+                    report(tally.share, f"{tally.done}/{tally.plan.count} blocks, {workers}")
                 if not self._running:
                     return
                 ended = futures.wait(self._running, _TICK, futures.FIRST_COMPLETED).done
@@ -63,7 +81,7 @@ class Dispatcher:
                 for fetch in sorted(ended, key=lambda f: f.cancelled() or bool(f.exception())):
                     block, task = self._running[fetch]
                     shards.save(block.name, self._result(fetch, block, task))
-                    progress.finish(block)
+                    tally.add(block)
                     del self._running[fetch]
                     task.release()
         finally:

@@ -61,7 +61,7 @@ def test_two_workers_on_loopback_give_the_bytes_of_one(out):
         assert len(hosts) >= 4  # the scheduler and a worker at least, each with its HTTP server
         assert set(hosts) == {"127.0.0.1"}
         assert running.succeeds() == undisturbed()
-        assert re.search(r"\d+%  \d+/\d+ blocks, .* about \d+ s remaining", running.stderr)
+        assert re.search(r"100% .* (\d+)/\1 blocks, 2 workers, 00:00 remaining", running.stderr)
     assert os.listdir(out.parent) == [out.name]
 
 

@@ -16,6 +16,7 @@ DECIDE_NO_NUMBER = {
     "transbound_tables/__init__.py",  # which gives the version
     "transbound_tables/_files.py",
     "transbound_tables/_loading.py",
+    "transbound_tables/_progress.py",
     "transbound_tables/query/types.py",
     "transbound_generator/_support/sources.py",
 }
