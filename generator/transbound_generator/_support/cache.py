@@ -2,7 +2,8 @@
 
 numba's own cache keeps an index that processes can race on, trusts what it reads, and misses a
 change in a callee. Here each entry is one checksummed file, named for all that decides its code and
-renamed into place. That needs no lock, so it holds on NFS too. Whatever fails, we compile instead.
+renamed into place. That needs no lock, so it holds on NFS too. Whatever fails, we compile instead;
+so numba's internals, which any release may move, are imported only where a failure is caught.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 import hashlib
 import os
 import pickle
+import stat
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,8 +20,6 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, config, serialize
-from numba.core.runtime.nrt import rtsys
 
 from transbound_tables._files import UNFINISHED, write_file
 
@@ -37,46 +37,78 @@ def cached_jit(
     """`numba.njit`. `sources` is a digest of every file that the compiled code depends on."""
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
     name = f"{function.__module__}.{function.__qualname__}"
-    vars(dispatcher)["_cache"] = _Cache(f"{name} {sources}")  # so numba's settings stay the user's
+    with suppress(Exception):  # set on the dispatcher, so that numba's settings stay the user's
+        vars(dispatcher)["_cache"] = _Cache(f"{name} {sources}", vars(dispatcher)["_cache"])
     return cast("Callable[Parameters, Result]", dispatcher)
 
 
 def cache_folder() -> Path:
-    if chosen := vars(config)["CACHE_DIR"]:  # NUMBA_CACHE_DIR
+    # On Windows we cannot tell who may write to a folder, so only the user's own will do.
+    if sys.platform != "win32" and (chosen := vars(numba.config)["CACHE_DIR"]):  # NUMBA_CACHE_DIR
         return Path(chosen, "transbound-tables")
     import platformdirs  # here, so that its absence costs only the cache
 
     return platformdirs.user_cache_path("transbound-tables", appauthor=False)
 
 
-class _Cache(caching.NullCache):
-    def __init__(self, identity: str) -> None:
-        self._identity = identity
+def _check_trusted(status: os.stat_result) -> None:
+    """An entry is unpickled and run, so nobody else but root may be able to write one."""
+    if sys.platform != "win32" and (
+        status.st_uid not in (os.geteuid(), 0) or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    ):
+        raise PermissionError("others can write to the cache")
 
-    def load_overload(self, sig: object, target_context: Any) -> object:
+
+class _Cache:
+    """Stands in front of the empty cache of a dispatcher, which answers any other call."""
+
+    def __init__(self, identity: str, empty: object) -> None:
+        self._identity, self._empty = identity, empty
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._empty, name)
+
+    def load_overload(self, *arguments: Any, **options: Any) -> object:
         with suppress(Exception):
-            path = self._path(sig, target_context.codegen().magic_tuple())
-            data = path.read_bytes()
-            checksum, payload = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
-            if checksum == _checksum(path, payload):
-                with suppress(OSError):
-                    os.utime(path)  # marks it as in use
-                # Compiled code needs numba's runtime, but not its library, which is slow to load.
-                rtsys.initialize(target_context)
-                rebuild: Callable[..., object] = compiler.CompileResult._rebuild
-                return rebuild(target_context, *pickle.loads(payload))
+            return self._load(*arguments, **options)
         return None
 
-    def save_overload(self, sig: object, cres: Any) -> None:
+    def save_overload(self, *arguments: Any, **options: Any) -> None:
         with suppress(Exception):
-            if cres.library.has_dynamic_globals:  # addresses, which mean nothing to other processes
-                return
-            path = self._path(sig, cres.codegen.magic_tuple())
-            dumps: Callable[[object], bytes] = serialize.dumps
-            payload = dumps(cres._reduce())
-            path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            write_file(path, _checksum(path, payload) + payload)
-            prune(path.parent)
+            self._save(*arguments, **options)
+
+    def _load(self, signature: object, context: Any) -> object:
+        from numba.core.compiler import CompileResult
+        from numba.core.runtime.nrt import rtsys
+
+        path = self._path(signature, context.codegen().magic_tuple())
+        _check_trusted(path.parent.stat())
+        with open(path, "rb") as file:
+            _check_trusted(os.fstat(file.fileno()))  # the folder may have been swapped since
+            checksum, payload = file.read(_CHECKSUM_BYTES), file.read()
+        if checksum != _checksum(path, payload):
+            return None
+        with suppress(OSError):
+            os.utime(path)  # marks it as in use
+        # Compiled code needs numba's runtime, but not its library, which is slow to load.
+        rtsys.initialize(context)
+        rebuild: Callable[..., object] = CompileResult._rebuild
+        return rebuild(context, *pickle.loads(payload))
+
+    def _save(self, signature: object, compiled: Any) -> None:
+        from numba.core import serialize
+
+        if compiled.library.has_dynamic_globals:  # addresses, which mean nothing to other processes
+            return
+        path = self._path(signature, compiled.codegen.magic_tuple())
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        _check_trusted(path.parent.stat())
+        dumps: Callable[[object], bytes] = serialize.dumps
+        payload = dumps(compiled._reduce())
+        path.unlink(missing_ok=True)  # or its mode would be kept, and a link followed
+        write_file(path, _checksum(path, payload) + payload)
+        path.chmod(0o600)  # whatever the umask
+        prune(path.parent)
 
     def _path(self, signature: object, processor: object) -> Path:
         versions = sys.version, numba.__version__, np.__version__

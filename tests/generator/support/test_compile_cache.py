@@ -1,8 +1,11 @@
 """Compiled code is kept for later processes, and no fault of the cache changes an answer."""
 
+import builtins
 import os
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numba
 import pytest
@@ -66,6 +69,72 @@ def test_a_read_only_folder_is_still_read(folder, monkeypatch):
     monkeypatch.setattr(os, "utime", refuse)
     monkeypatch.setattr(cache, "write_file", refuse)
     assert [was_loaded(), was_loaded(double), was_loaded(double)] == [True, False, False]
+
+
+@pytest.fixture
+def unpickled(monkeypatch):
+    loads, seen = cache.pickle.loads, []
+    spy = SimpleNamespace(loads=lambda data: seen.append(data) or loads(data))
+    monkeypatch.setattr(cache, "pickle", spy)
+    return seen
+
+
+@pytest.mark.parametrize("mode", [0o770, 0o707, 0o1777], ids=oct)
+def test_a_folder_that_others_can_write_to_is_neither_read_nor_written(folder, unpickled, mode):
+    was_loaded()
+    entries = os.listdir(folder)
+    folder.chmod(mode)
+    assert [was_loaded(), was_loaded(double)] == [False, False]
+    assert (unpickled, os.listdir(folder)) == ([], entries)
+    folder.chmod(0o755)
+    assert was_loaded()
+    assert unpickled
+
+
+@pytest.mark.parametrize("whose", ["folder", "entry"])
+def test_what_another_user_owns_is_not_read(folder, unpickled, monkeypatch, whose):
+    def foreign(status):
+        return os.stat_result((*status[:4], status.st_uid + 1, *status[5:]))
+
+    was_loaded()
+    stat, fstat = Path.stat, os.fstat
+    if whose == "folder":
+        monkeypatch.setattr(Path, "stat", lambda path, **options: foreign(stat(path, **options)))
+    else:
+        monkeypatch.setattr(os, "fstat", lambda descriptor: foreign(fstat(descriptor)))
+    assert (was_loaded(), unpickled) == (False, [])
+
+
+def test_an_entry_that_others_can_write_to_is_replaced_whatever_the_umask(folder):
+    was_loaded()
+    (entry,) = folder.iterdir()
+    entry.chmod(0o664)
+    umask = os.umask(0)
+    try:
+        assert [was_loaded(), was_loaded()] == [False, True]
+    finally:
+        os.umask(umask)
+
+
+@pytest.mark.parametrize("moved", ["caching", "compiler", "serialize", "runtime.nrt"])
+def test_a_numba_that_has_moved_its_internals_costs_a_compilation(folder, moved):
+    """Only our module is refused the import, as numba itself would follow its own move."""
+
+    def importing(name, globals=None, locals=None, fromlist=(), level=0):
+        if f"numba.core.{moved}" in (name, *(f"{name}.{each}" for each in fromlist or ())):
+            raise ImportError(name)
+        return __import__(name, globals, locals, fromlist, level)
+
+    module = {"__builtins__": vars(builtins) | {"__import__": importing}, "__name__": "cache"}
+    exec(Path(cache.__file__).read_text("utf-8"), module)
+    assert [module["cached_jit"](half, "one")(3.0) for _ in range(2)] == [1.5, 1.5]
+
+
+def test_a_numba_that_calls_its_cache_in_new_ways_costs_a_compilation(folder):
+    stand_in = cache.cached_jit(half, "one")._cache
+    assert stand_in.load_overload("signature", "context", "more", new=True) is None
+    assert stand_in.save_overload("signature", "result", "more", new=True) is None
+    assert stand_in.flush() is None
 
 
 def test_the_entries_unused_for_longest_make_room(folder, monkeypatch):
