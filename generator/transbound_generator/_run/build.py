@@ -137,11 +137,11 @@ def build_on(
             note(f"continuing from {tally.done} of {plan.count} blocks")
         with _saying_what_is_kept(tally, shards):
             if missing := plan.count - tally.done:
-                note(f"{missing} blocks to compute; waiting for a worker")
                 with (
                     open_cluster(missing) as cluster,
                     _progress.progress(settings.progress, tally.share) as report,
                 ):
+                    note(f"{missing} blocks to compute; waiting for a worker")
                     dispatcher = Dispatcher(cluster, settings.timeout, settings.worker_timeout)
                     dispatcher.run(recipe, shards, tally, report)
             _publish(table_bytes(assemble(recipe, plan, shards)), path, shards, settings.overwrite)

@@ -45,6 +45,8 @@ class Tally:
     def add(self, block: Block) -> None:
         self.done += 1
         self.share += block.seconds / self.plan.seconds
+        if self.done == self.plan.count:
+            self.share = 1.0  # whatever the sum has rounded to
 
 
 class Dispatcher:

@@ -1,11 +1,12 @@
-"""A cluster on this machine, on loopback only.
+"""A cluster on this machine: on loopback, and with a key, as other users can reach that too.
 
 Its workers are plain child processes. Unlike Dask's nannies, these do not run the caller's script
-again, do not see Ctrl-C, stop at once, and cannot outlive the build.
+again, do not see Ctrl-C, stop at once, and end with the build.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
+import dask
 from dask.system import CPU_COUNT
 
 from transbound_tables._loading import needs_extra
@@ -36,16 +38,19 @@ def local_cluster(workers: int | None, blocks: int) -> Iterator[Cluster]:
         pool.start()  # first, so that they load Dask while we do
         with needs_extra("generator"):
             from .schedulers import hosted_scheduler
-        hosted = stack.enter_context(hosted_scheduler(LOOPBACK))
+        hosted, settings = stack.enter_context(hosted_scheduler(LOOPBACK))
         stack.callback(pool.stop)  # or the scheduler would wait for them to close
-        pool.connect(hosted.address)
+        scratch = dask.config.get("temporary-directory")  # the scheduler's private one
+        pool.connect(
+            settings | {"scheduler-address": hosted.address, "temporary-directory": scratch}
+        )
         yield Cluster(hosted.client, "this machine may be overloaded", pool.maintain)
 
 
 class _Workers:
     def __init__(self, count: int, log: IO[bytes]) -> None:
         self._count, self._log = count, log
-        self._address = ""
+        self._settings = b""
         self._restarts = Restarts(count)
         self._processes: list[subprocess.Popen[bytes]] = []
 
@@ -61,12 +66,12 @@ class _Workers:
                 start_new_session=True,
             )
             self._processes.append(process)
-            self._tell_address(process)
+            self._send_settings(process)
 
-    def connect(self, address: str) -> None:
-        self._address = f"{address}\n"
+    def connect(self, settings: dict[str, object]) -> None:
+        self._settings = json.dumps(settings).encode() + b"\n"
         for process in self._processes:
-            self._tell_address(process)
+            self._send_settings(process)
 
     def maintain(self, blocks_done: int) -> None:
         for process in [p for p in self._processes if p.poll() is not None]:
@@ -82,10 +87,10 @@ class _Workers:
         while self._processes:
             self._processes.pop().communicate()
 
-    def _tell_address(self, process: subprocess.Popen[bytes]) -> None:
+    def _send_settings(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin is not None
-        with suppress(BrokenPipeError):  # it has died, which `maintain` will see
-            process.stdin.write(self._address.encode())
+        with suppress(OSError):  # it has died, which `maintain` will see
+            process.stdin.write(self._settings)
 
     def _cause(self, status: int) -> str:
         if status < 0:

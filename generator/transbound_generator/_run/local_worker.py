@@ -1,48 +1,41 @@
-"""A Dask worker on loopback, which ends when the build that started it does.
+"""A Dask worker on loopback, which ends when it loses its scheduler.
 
-Standard input is a pipe from the build. It brings the scheduler's address, and it closes however
-the build ends.
+Standard input brings the address and the key, which other users could read in a command line. No
+thread may wait on that pipe: on Windows it would hang the import of NumPy or SciPy.
 """
 
 from __future__ import annotations
 
 import asyncio
 import gc
+import json
 import os
-import threading
-from concurrent.futures import Future
+import sys
+
+import dask
+from distributed import Status, Worker
+
+from .cluster import LOOPBACK
+
+_CONNECTING_SECONDS = 60
 
 
 def main() -> None:
-    address: Future[str] = Future()
-    threading.Thread(target=_follow_parent, args=(address,), daemon=True).start()
-    asyncio.run(_work(address))
-
-
-def _follow_parent(address: Future[str]) -> None:
-    with open(0, closefd=False) as pipe:
-        for line in pipe:
-            address.set_result(line.strip())
-    os._exit(0)
-
-
-async def _work(address: Future[str]) -> None:
-    import dask
-    from distributed import Worker
-
-    from .cluster import LOOPBACK
-    from .schedulers import NO_DIAGNOSTICS
-
     gc.freeze()  # compiling collects often, and need not visit all of Dask each time
-    dask.config.set(NO_DIAGNOSTICS)
-    worker = Worker(
-        address.result(),
+    if line := sys.stdin.buffer.readline():  # or the build has ended already
+        dask.config.set(json.loads(line))
+        asyncio.run(_work())
+
+
+async def _work() -> None:
+    worker = await Worker(
         nthreads=1,
         host=LOOPBACK,
         dashboard=False,
         dashboard_address=f"{LOOPBACK}:0",
         memory_limit=0,
+        death_timeout=_CONNECTING_SECONDS,
     )
-    await worker
-    await worker.finished()  # type: ignore[no-untyped-call]
-    os._exit(1)  # the scheduler dropped us; do not wait for a block that nobody wants
+    while worker.status == Status.running:
+        await asyncio.sleep(0.2)
+    os._exit(1)  # do not wait for a block that nobody wants

@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import ssl
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,13 +14,17 @@ from concurrent import futures
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
+import cryptography  # noqa: F401  (Security.temporary needs it)
 import dask
 import distributed
 from distributed import Security
 
 from .cluster import LOOPBACK, Cluster
 
-NO_DIAGNOSTICS = {
+_NO_DIAGNOSTICS: dict[str, object] = {
+    # Dask always starts its HTTP servers, which ask for no key. These leave them nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,  # it wakes every 10 ms
     # These hold on to finished tasks: about 11 MB, once they are full.
     "distributed.admin.low-level-log-length": 10,
@@ -32,10 +37,13 @@ untyped_dask: Any = distributed  # its own annotations are partial
 
 
 @contextmanager
-def hosted_scheduler(host: str, security: Security | None = None) -> Iterator[Cluster]:
-    """A scheduler in this process. Its HTTP server stays on loopback."""
+def hosted_scheduler(host: str) -> Iterator[tuple[Cluster, dict[str, object]]]:
+    """A scheduler in this process with a key of its own, and Dask's settings for its workers."""
+    security = untyped_dask.Security.temporary()
     with (
-        dask.config.set(NO_DIAGNOSTICS),
+        # Dask imports from its scratch folder, by default one in /tmp that anyone may have made.
+        tempfile.TemporaryDirectory(prefix="transbound-", ignore_cleanup_errors=True) as scratch,
+        dask.config.set(_NO_DIAGNOSTICS | {"temporary-directory": scratch}),
         untyped_dask.LocalCluster(
             n_workers=0,
             host=host,
@@ -46,13 +54,19 @@ def hosted_scheduler(host: str, security: Security | None = None) -> Iterator[Cl
         ) as cluster,
         untyped_dask.Client(cluster, set_as_default=False) as client,
     ):
-        yield Cluster(client)
+        key = {
+            "distributed.comm.require-encryption": True,
+            "distributed.comm.tls.ca-file": security.tls_ca_file,
+            "distributed.comm.tls.worker.cert": security.tls_worker_cert,
+            "distributed.comm.tls.worker.key": security.tls_worker_key,
+        }
+        yield Cluster(client), _NO_DIAGNOSTICS | key
 
 
 @contextmanager
 def running_scheduler(address: str, security: Security, timeout: float) -> Iterator[Cluster]:
     """Someone else's scheduler, which is left running."""
-    files = tls_of(security, "client")
+    files = untyped_dask.Security.get_tls_config_for_role(security, "client")
     has_certificate = files["ca_file"] and files["cert"]
     if "://" not in address:
         address = f"{'tls' if has_certificate else 'tcp'}://{address}"
@@ -92,11 +106,6 @@ def address_in(scheduler_file: str, timeout: float) -> str:
         if time.monotonic() > deadline:
             raise ConnectionError(f"the scheduler file {scheduler_file} {problem}")
         time.sleep(0.1)
-
-
-def tls_of(security: Security, role: str) -> dict[str, str]:
-    """The ca_file, cert and key of a client or a worker."""
-    return dict(untyped_dask.Security.get_tls_config_for_role(security, role))
 
 
 def client_security(ca_file: str | None, cert: str | None, key: str | None) -> Security:

@@ -14,16 +14,19 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from .cluster import LOOPBACK, Cluster, Restarts
-from .schedulers import hosted_scheduler, tls_of, untyped_dask
+from .schedulers import hosted_scheduler, untyped_dask
 from .slurm_job import Jobs, job_script, sbatch_arguments
 
 # These would hide our jobs from squeue and scancel, hold sbatch up, or multiply each job.
 _UNWANTED_VARIABLES = re.compile("SQUEUE_.*|SCANCEL_.*|SBATCH_WAIT|SBATCH_ARRAY_INX")
 _COMMAND_SECONDS = 120
 _FIRST_LOOK, _LONGEST_PAUSE = 2.0, 30.0  # seconds between calls of squeue, which others share
+_SHORT_LIFE = 60.0  # seconds
+_SHORT_LIVES_EACH = 3  # how many such jobs are replaced in a whole build, for each job asked for
 
 
 @contextmanager
@@ -38,9 +41,8 @@ def slurm_cluster(jobs: Jobs) -> Iterator[Cluster]:
         advice += "; jobs on other machines need --interface"
     else:
         host = untyped_dask.utils.get_ip_interface(jobs.interface)
-    security = untyped_dask.Security.temporary()
-    with hosted_scheduler(host, security) as hosted:
-        pool = _Pool(jobs, hosted.address, tls_of(security, "worker"), advice)
+    with hosted_scheduler(host) as (hosted, settings):
+        pool = _Pool(jobs, job_script(jobs, hosted.address, settings), advice)
         try:
             pool.maintain(0)
             yield Cluster(hosted.client, advice, pool.maintain)
@@ -48,44 +50,103 @@ def slurm_cluster(jobs: Jobs) -> Iterator[Cluster]:
             pool.stop()
 
 
-class _Pool:
-    """Jobs are found by a name that is theirs alone, so none is missed if we are interrupted."""
+@dataclass
+class _Job:
+    number: str
+    cluster: str  # empty for the default one
+    submitted: float
+    age_when_listed: float = 0.0
 
-    def __init__(self, jobs: Jobs, address: str, tls: dict[str, str], advice: str) -> None:
-        name = f"transbound-{uuid.uuid4().hex[:12]}"
-        self._script = job_script(jobs, address, tls)
-        self._submit = ["sbatch", *sbatch_arguments(jobs), f"--job-name={name}"]
-        self._ours = [f"--name={name}", f"--user={os.getuid()}"]
-        self._count, self._advice = jobs.number, advice
+
+class _Pool:
+    """Jobs are followed by number, which shows them in hidden partitions and on other clusters."""
+
+    def __init__(self, jobs: Jobs, script: str, advice: str) -> None:
+        self._name = f"transbound-{uuid.uuid4().hex[:12]}"
+        self._sbatch = ["sbatch", *sbatch_arguments(jobs), "--parsable", f"--job-name={self._name}"]
+        self._script, self._advice = script, advice
+        self._jobs: list[_Job] = []
+        self._clusters = {""}
+        self._to_submit = jobs.number
         self._restarts = Restarts(jobs.number)
-        self._submitted = 0
+        self._short_lives_left = _SHORT_LIVES_EACH * jobs.number
         self._pause, self._next_look = _FIRST_LOOK, 0.0
 
     def maintain(self, blocks_done: int) -> None:
-        if self._submitted == self._count and time.monotonic() > self._next_look:
-            self._count_survivors(blocks_done)
+        if not self._to_submit and time.monotonic() > self._next_look:
+            self._replace_ended(blocks_done)
         # A thousand submissions take a while, and the first workers should not wait for them.
         deadline = time.monotonic() + 1
-        while self._submitted < self._count and time.monotonic() < deadline:
-            _run(self._submit, self._script)
-            self._submitted += 1
+        while self._to_submit and time.monotonic() < deadline:
+            self._submit()
+            self._to_submit -= 1
             self._next_look = time.monotonic() + self._pause
 
     def stop(self) -> None:
-        try:
-            _run(["scancel", *self._ours])
-        except RuntimeError as error:
-            print(f"jobs may be left ({error}); run scancel {self._ours[0]}", file=sys.stderr)
+        for cluster in sorted(self._clusters):
+            numbers = [job.number for job in self._jobs if job.cluster == cluster]
+            # A site may rename jobs, and only the name finds one whose sbatch was interrupted.
+            for which in filter(None, (numbers, [f"--name={self._name}", _user()])):
+                command = ["scancel", *_on(cluster), *which]
+                try:
+                    _run(command)
+                except RuntimeError as error:
+                    print(f"jobs may be left ({error}); run {' '.join(command)}", file=sys.stderr)
 
-    def _count_survivors(self, blocks_done: int) -> None:
-        with suppress(RuntimeError):  # a busy controller is no reason to stop
-            alive = _run(["squeue", "--noheader", "--format=%i", *self._ours]).split()
-            self._submitted = min(len(alive), self._count)
-        self._pause = min(1.2 * self._pause, _LONGEST_PAUSE)
-        self._next_look = time.monotonic() + self._pause
-        for _ in range(self._count - self._submitted):
+    def _submit(self) -> None:
+        printed = _run(self._sbatch, self._script)
+        found = re.findall(r"(?m)^(\d+)(?:;(\S+))?$", printed)  # a site may print more lines
+        if not found:
+            raise RuntimeError(f"sbatch gave no job number; it printed {printed.strip()!r}")
+        number, cluster = found[-1]
+        self._jobs.append(_Job(number, cluster, submitted=time.monotonic()))
+        self._clusters.add(cluster)
+
+    def _replace_ended(self, blocks_done: int) -> None:
+        for job in self._remove_ended():
+            # Other jobs' blocks must not excuse one that fails, or goes unlisted, every time.
+            if job.age_when_listed < _SHORT_LIFE:
+                if not self._short_lives_left:
+                    continue
+                self._short_lives_left -= 1
             if not self._restarts.allow(blocks_done):
                 raise RuntimeError(f"Slurm jobs keep ending with no block done; {self._advice}")
+            self._to_submit += 1
+        if not self._jobs and not self._to_submit:
+            raise RuntimeError(f"Slurm jobs keep ending as soon as they start; {self._advice}")
+        self._pause = min(1.2 * self._pause, _LONGEST_PAUSE)
+        self._next_look = time.monotonic() + self._pause
+
+    def _remove_ended(self) -> list[_Job]:
+        ended = []
+        for cluster in {job.cluster for job in self._jobs}:
+            jobs = [job for job in self._jobs if job.cluster == cluster]
+            listed = _listed(cluster, [job.number for job in jobs])
+            for job in jobs:
+                if job.number in listed:
+                    job.age_when_listed = time.monotonic() - job.submitted
+                else:
+                    ended.append(job)
+        self._jobs = [job for job in self._jobs if job not in ended]
+        return ended
+
+
+def _listed(cluster: str, numbers: list[str]) -> set[str]:
+    """Those of the jobs that may still be queued or running."""
+    options = ["--noheader", "--all", "--format=%i", f"--jobs={','.join(numbers)}", _user()]
+    try:
+        return set(re.findall(r"(?m)^\s*(\d+)", _run(["squeue", *options, *_on(cluster)])))
+    except RuntimeError as error:
+        # That is its answer for one job that it has forgotten. A busy controller ends no job.
+        return set() if "Invalid job id" in str(error) else set(numbers)
+
+
+def _user() -> str:
+    return f"--user={os.getuid()}"
+
+
+def _on(cluster: str) -> list[str]:
+    return [f"--clusters={cluster}"] if cluster else []
 
 
 def _run(command: list[str], text: str = "") -> str:

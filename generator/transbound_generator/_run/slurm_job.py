@@ -20,7 +20,6 @@ import dask
 from .cluster import LOOPBACK
 
 _on_ctrl_c = signal.getsignal(signal.SIGINT)
-import cryptography  # noqa: E402, F401  (Security.temporary needs it)
 from dask_jobqueue.slurm import SLURMJob  # noqa: E402
 
 # Importing dask_jobqueue makes Ctrl-C exit silently, with the status of success.
@@ -67,7 +66,7 @@ def sbatch_arguments(jobs: Jobs) -> list[str]:
     return arguments
 
 
-def job_script(jobs: Jobs, address: str, tls: dict[str, str]) -> str:
+def job_script(jobs: Jobs, address: str, settings: dict[str, object]) -> str:
     """One process for each core. The key, good for this build only, travels in the script."""
     cores = jobs.cores or dask.config.get("jobqueue.slurm.cores") or 1
     logs = jobs.logs or dask.config.get("jobqueue.slurm.log-directory")
@@ -94,7 +93,7 @@ def job_script(jobs: Jobs, address: str, tls: dict[str, str]) -> str:
         interface="",  # not the one in a site's configuration
         log_directory=_absolute(logs) if logs else None,  # which it creates
         worker_extra_args=[*worker, *_site_list("worker-extra-args", "extra")],
-        job_script_prologue=[*_site_list("job-script-prologue", "env-extra"), *_exports(tls)],
+        job_script_prologue=[*_site_list("job-script-prologue", "env-extra"), *_set_up(settings)],
         job_extra_directives=[*output, *directives],
         job_directives_skip=skipped,
     )
@@ -134,11 +133,13 @@ def _absolute(folder: str) -> str:
     return os.path.abspath(os.path.expanduser(folder))
 
 
-def _exports(tls: dict[str, str]) -> list[str]:
-    settings = {
-        "REQUIRE_ENCRYPTION": "True",
-        "TLS__CA_FILE": tls["ca_file"],
-        "TLS__WORKER__CERT": tls["cert"],
-        "TLS__WORKER__KEY": tls["key"],
-    }
-    return [f"export DASK_DISTRIBUTED__COMM__{k}={shlex.quote(v)}" for k, v in settings.items()]
+def _set_up(settings: dict[str, object]) -> list[str]:
+    """Dask's settings as variables, and a private scratch folder, since Dask imports from it."""
+    names = (key.upper().replace(".", "__").replace("-", "_") for key in settings)
+    values = (shlex.quote(str(value)) for value in settings.values())
+    return [
+        *(f"export DASK_{name}={value}" for name, value in zip(names, values, strict=True)),
+        "DASK_TEMPORARY_DIRECTORY=$(mktemp -d) || exit",
+        "export DASK_TEMPORARY_DIRECTORY",
+        """trap 'rm -rf "$DASK_TEMPORARY_DIRECTORY"' EXIT""",
+    ]

@@ -131,9 +131,13 @@ def claim(out: Path, origin: Origin) -> Iterator[Shards]:
         shards.clear(UNFINISHED)
         yield shards
     finally:
+        # POSIX removes an open file, so that must happen under the lock. Windows refuses to.
+        if sys.platform == "win32":
+            os.close(lock)
         with suppress(OSError):
             lock_path.unlink()
-        os.close(lock)
+        if sys.platform != "win32":
+            os.close(lock)
         with suppress(OSError):
             shards.folder.rmdir()
 
@@ -143,11 +147,15 @@ def _try_lock(descriptor: int) -> bool:
 
     Where there are no locks, builds go on without: every file still appears whole or not at all.
     """
-    if sys.platform != "win32":
-        import fcntl
+    try:
+        if sys.platform == "win32":
+            import msvcrt
 
-        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            return error.errno not in (errno.EAGAIN, errno.EACCES)
+    except OSError as error:
+        return error.errno not in (errno.EAGAIN, errno.EACCES)
     return True

@@ -188,7 +188,11 @@ def test_bad_arguments_from_python(client, out):
 
 @pytest.mark.parametrize(
     ("absent", "option", "extra"),
-    [("distributed", "--workers=1", "generator"), ("dask_jobqueue", "--slurm=1", "slurm")],
+    [
+        ("distributed", "--workers=1", "generator"),
+        ("cryptography", "--workers=1", "generator"),
+        ("dask_jobqueue", "--slurm=1", "slurm"),
+    ],
 )
 def test_a_missing_extra_is_named(out, absent, option, extra):
     code = f"import sys; sys.modules[{absent!r}] = None; {COMMAND}"

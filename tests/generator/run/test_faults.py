@@ -58,7 +58,7 @@ def test_workers_that_keep_dying_stop_the_build(out):
 
 @pytest.mark.slow
 def test_a_killed_client_leaves_no_worker_and_its_shards_are_checked_and_used(out):
-    with building(out, "--workers", 1) as build:
+    with building(out, "--workers", 1, env=os.environ | {"TMPDIR": str(out.parent)}) as build:
         build.wait_for_shards(8)
         (its_worker,) = build.process.children()
         build.process.kill()

@@ -10,6 +10,8 @@ import psutil
 import pytest
 
 from builds import alive, building, listening_hosts, undisturbed, wait_until
+from transbound_generator._run.slurm import _Job, _listed, _Pool
+from transbound_generator._run.slurm_job import Jobs
 
 
 def on_test_cluster():
@@ -28,7 +30,7 @@ def slurm(*command):
 
 def jobs_from(folder):
     """Other tests may have jobs too."""
-    rows = (line.split(maxsplit=1) for line in slurm("squeue", "-h", "-o", "%i %Z").splitlines())
+    rows = (line.split(maxsplit=1) for line in slurm("squeue", "-aho", "%i %Z").splitlines())
     return [job for job, origin in rows if origin == str(folder)]
 
 
@@ -41,6 +43,19 @@ def workers_in(folder):
     ]
 
 
+@pytest.fixture(autouse=True)
+def nothing_outlives_a_test(tmp_path):
+    """Even one that fails while a worker is frozen, which can then escape Slurm."""
+    yield
+    if on_test_cluster():
+        for job in jobs_from(tmp_path):
+            subprocess.run(["scancel", job], check=False)
+        for worker in workers_in(tmp_path):
+            with suppress(psutil.NoSuchProcess):
+                for process in [*worker.children(recursive=True), worker]:
+                    process.kill()
+
+
 @needs_slurm
 def test_a_cancelled_job_is_replaced_and_the_table_is_the_same(tmp_path):
     logs = tmp_path / "Zoë's logs #1, 100%j"
@@ -48,16 +63,17 @@ def test_a_cancelled_job_is_replaced_and_the_table_is_the_same(tmp_path):
     with building(tmp_path / "table.h5", *options, cwd=tmp_path) as build:
         build.wait_for_shards()
         (worker,) = workers_in(tmp_path)
-        worker.suspend()
-        assert set(listening_hosts([build.process, worker])) == {"127.0.0.1"}
-        assert any(word.startswith("tls://127.0.0.1:") for word in worker.cmdline())
-        assert "PRIVATE KEY" not in " ".join(worker.cmdline())
-        (job,) = jobs_from(tmp_path)
-        slurm("scancel", job)
+        try:
+            worker.suspend()
+            assert set(listening_hosts([build.process, worker])) == {"127.0.0.1"}
+            assert any(word.startswith("tls://127.0.0.1:") for word in worker.cmdline())
+            assert "PRIVATE KEY" not in " ".join(worker.cmdline())
+            (job,) = jobs_from(tmp_path)
+            slurm("scancel", job)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
         assert build.succeeds() == undisturbed()
-    # Woken by the cancellation, the frozen worker can hang on its way out and escape Slurm.
-    with suppress(psutil.NoSuchProcess):
-        worker.kill()
     assert len(list(logs.glob("*.err"))) == 2
     wait_until(lambda: not jobs_from(tmp_path), "the jobs to end")
 
@@ -70,10 +86,16 @@ def test_ctrl_c_cancels_jobs_of_several_workers(tmp_path):
         (nannies,) = workers_in(tmp_path)
         processes = [nannies, *nannies.children(recursive=True)]
         assert set(listening_hosts(processes)) == {"127.0.0.1"}
+        scratch = Path(nannies.environ()["DASK_TEMPORARY_DIRECTORY"])
+        assert (scratch.stat().st_mode & 0o777, os.listdir(scratch)) == (
+            0o700,
+            ["dask-scratch-space"],
+        )
         build.press_ctrl_c()
         assert "interrupted" in build.fails(130)
     wait_until(lambda: not jobs_from(tmp_path) and not any(map(alive, processes)), "the job to end")
     assert os.listdir(tmp_path) == ["t.h5.shards"]
+    assert not scratch.exists()
 
 
 @needs_slurm
@@ -85,10 +107,26 @@ def test_jobs_that_never_start_are_cancelled(tmp_path):
 
 
 @needs_slurm
+def test_jobs_that_slurm_has_forgotten_count_as_ended_and_do_not_hinder_cancelling(
+    tmp_path, capsys
+):
+    jobs = Jobs(1, options=["--hold", f"--chdir={tmp_path}", "--output=/dev/null"])
+    pool = _Pool(jobs, "#!/bin/sh\n", "")
+    pool.maintain(0)
+    (job,) = jobs_from(tmp_path)
+    assert _listed("", ["999999", job]) == {job}
+    assert _listed("", ["999999"]) == _listed("", ["999998", "999999"]) == set()
+    slurm("scontrol", "update", f"JobId={job}", "Name=renamed")
+    pool._jobs.insert(0, _Job("999999", "", submitted=0))
+    pool.stop()
+    assert (jobs_from(tmp_path), capsys.readouterr().err) == ([], "")
+
+
+@needs_slurm
 def test_jobs_that_fail_at_once_stop_the_build(tmp_path):
     broken = os.environ | {"DASK_JOBQUEUE__SLURM__PYTHON": "/bin/false"}
     with building(tmp_path / "t.h5", "--slurm", 1, cwd=tmp_path, env=broken) as build:
-        assert "Slurm jobs keep ending with no block done" in build.fails()
+        assert "Slurm jobs keep ending as soon as they start" in build.fails()
 
 
 @needs_slurm

@@ -7,8 +7,6 @@ import pytest
 
 from transbound_generator._run.slurm_job import Jobs, job_script, sbatch_arguments
 
-TLS = {"ca_file": "ca", "cert": "cert", "key": "key"}
-
 
 @pytest.fixture(autouse=True)
 def no_variables(monkeypatch):
@@ -18,7 +16,7 @@ def no_variables(monkeypatch):
 
 def script_lines(site, **given):
     with dask.config.set({f"jobqueue.slurm.{key}": value for key, value in site.items()}):
-        return job_script(Jobs(1, **given), "tls://127.0.0.1:1", TLS).splitlines()
+        return job_script(Jobs(1, **given), "tls://127.0.0.1:1", {}).splitlines()
 
 
 @pytest.mark.parametrize(
