@@ -37,6 +37,17 @@ class _Frame(Protocol):
     def rows(self) -> list[tuple[object, ...]]: ...
 
 
+class _Column(Protocol):
+    """pandas and polars have the first, and Arrow the second."""
+
+    def to_list(self) -> list[object]: ...
+    def to_pylist(self) -> list[object]: ...
+
+
+class _Lazy(Protocol):
+    def compute(self) -> object: ...
+
+
 class Predictions:
     """A matrix of examples by voters that is never copied whole, if it can be sliced."""
 
@@ -69,8 +80,8 @@ class Predictions:
 class Classes:
     """The distinct values met in an argument. Python's equality, which is exact, compares them."""
 
-    def __init__(self, name: str, dtype: DTypeLike) -> None:
-        self.name = name
+    def __init__(self, name: str, dtype: DTypeLike, gaps: bool = False) -> None:
+        self.name, self.gaps = name, gaps  # with `gaps`, missing values are passed over
         self.codes: dict[object, int] = {}
         self.values: Array = np.empty(0, dtype)
 
@@ -80,7 +91,9 @@ class Classes:
         if arrays := list(filter(_is_array_like, new)):
             kind = type(arrays[0]).__name__
             raise TypeError(f"{self.name} must hold plain classes; got a {kind}. Use .item()")
-        if any(map(_is_missing, new)):
+        if self.gaps:
+            new = [value for value in new if not _is_missing(value)]
+        elif any(map(_is_missing, new)):
             missing = np.fromiter(map(_is_missing, block.flat), bool).reshape(block.shape)
             row, *column = arguments.first_index(missing)
             raise ValueError(
@@ -91,7 +104,9 @@ class Classes:
             self.codes.update({value: code for code, value in enumerate(new, len(self.codes))})
             self.values = np.append(self.values, np.fromiter(new, object).astype(block.dtype))
         if len(self.codes) > MOST_CLASSES:
-            raise ValueError(f"{self.name} must hold at most {MOST_CLASSES:,} different classes")
+            raise ValueError(
+                f"{self.name} must hold at most {MOST_CLASSES:,} different classes, and not scores"
+            )
         return new
 
     def _candidates(self, block: Array) -> Collection[object]:
@@ -115,6 +130,7 @@ def refuse_misaligned_rows(
     labeled: object,
     labels: object,
     *,
+    N: int | None = None,
     trained_on: object = None,
     **per_row: object,
 ) -> None:
@@ -128,10 +144,17 @@ def refuse_misaligned_rows(
     if axes_of(trained_on) and np.asarray(trained_on).dtype == bool:
         pool["trained_on"] = trained_on
     if any(map(axes_of, (labeled, labels, *pool.values()))):
-        shape = getattr(predictions, "shape", None) or as_array("predictions", predictions).shape
+        shape = (N,) if N else getattr(predictions, "shape", None)
+        shape = shape or as_array("predictions", predictions).shape
         if shape:
             rows = check_labeled(labeled, shape[0])
             refuse_misaligned_sample(pool, labeled, labels, rows, shape[0])
+
+
+def check_flags(**flags: object) -> None:
+    for name, value in flags.items():
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{name} must be True or False; got {value!r:.80}")
 
 
 def check_labeled(labeled: object, N: int, name: str = "labeled") -> NDArray[np.intp]:
@@ -167,8 +190,8 @@ def check_trained_on(trained_on: object, rows: NDArray[np.intp], N: int) -> NDAr
     return used
 
 
-def check_labels(labels: object, m: int, N: int) -> Array:
-    array = as_array("labels", labels)
+def check_labels(labels: object, m: int, N: int, gaps: bool = False) -> Array:
+    array = as_array("labels", labels, gaps)
     if array.shape != (m,):
         hint = "; pass labels[labeled]" if array.shape == (N,) else ""
         raise ValueError(
@@ -178,12 +201,12 @@ def check_labels(labels: object, m: int, N: int) -> Array:
     return array
 
 
-def distinct(name: str, values: object) -> list[object]:
+def distinct(name: str, values: object, gaps: bool = False) -> list[object]:
     """The classes in a list of them."""
     array = as_array(name, list(values) if isinstance(values, set | frozenset) else values)
     if array.ndim != 1:
         raise ValueError(f"{name} must be a list of classes; got {values!r:.80}")
-    found = Classes(name, array.dtype)
+    found = Classes(name, array.dtype, gaps)
     for start in range(0, len(array), BLOCK_ROWS):
         found.add(array[start : start + BLOCK_ROWS], start)
     return list(found.codes)
@@ -215,8 +238,17 @@ def refuse_other_coding(
         )
 
 
-def as_array(name: str, value: object) -> Array:
+def as_array(name: str, value: object, gaps: bool = False) -> Array:
+    """Nulls become None. So do masked entries with `gaps`, and without it they are refused."""
+    if hasattr(value, "__dask_graph__"):  # only the computed array shows its mask
+        value = cast(_Lazy, value).compute()
+    if gaps and np.ma.is_masked(value):
+        return np.where(
+            np.ma.getmaskarray(cast(Array, value)), np.array(None), np.asarray(value, object)
+        )
     refuse_masked(name, value)
+    if _has_arrow_nulls(value):
+        return _from_arrow(value)
     frame = cast(_Frame, value)
     # polars would cast columns of mixed types to one, which can merge classes or split them.
     if hasattr(value, "iter_rows") and len(set(frame.dtypes)) > 1:
@@ -238,7 +270,22 @@ def as_array(name: str, value: object) -> Array:
         return np.asarray(
             value if isinstance(value, list | tuple) else frame.astype(object), object
         )
+    # And those that share a column with a missing value.
+    if array.dtype.kind == "f" and hasattr(value, "to_list") and np.isnan(array).any():
+        return np.fromiter(cast(_Column, value).to_list(), object)
     return array
+
+
+def _has_arrow_nulls(value: object) -> bool:
+    """NumPy's copy of a dictionary-encoded column can have a class in the place of a null."""
+    columns = getattr(value, "columns", [value]) if hasattr(value, "to_pylist") else []
+    return any(getattr(column, "null_count", 0) for column in columns)
+
+
+def _from_arrow(value: object) -> Array:
+    if hasattr(value, "columns"):
+        return np.stack(list(map(_from_arrow, value.columns)), axis=1)
+    return np.fromiter(cast(_Column, value).to_pylist(), object)
 
 
 def _is_array_like(value: object) -> bool:
@@ -249,6 +296,11 @@ def _is_array_like(value: object) -> bool:
 def _is_missing(value: object) -> bool:
     same = value == value  # pandas' NA gives NA
     return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def some(texts: list[str], most: int = 5) -> str:
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
 
 
 def _listed(classes: set[object]) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from ...query.arguments import SIDES
 from ...query.rounding import LEAST_NORMAL
 from ...query.types import Integers, Side
+from ..columns import Name
 from ..exact.bound import count_bound, rate
 from .certificate import (
     ClassBound,
@@ -20,7 +21,6 @@ from .certificate import (
     Family,
     GroupBound,
     Interval,
-    Name,
     Request,
     Share,
     Tally,
@@ -47,7 +47,9 @@ def certificate_of(counts: Counts, request: Request) -> ClassifierCertificate:
         lower=lower,
         upper=upper,
         **counts.overall._asdict(),
+        doubtful_labels=counts.doubtful_labels,
         skipped=counts.skipped,
+        missing_predictions=counts.missing_predictions,
         **request._asdict(),
         split=split,
         never_predicted=counts.never_predicted,
@@ -65,7 +67,8 @@ def split_delta(counts: Counts, request: Request) -> tuple[Share, ...]:
     shares = []
     for family, size in families.items():
         for end in ends:
-            misses_too = family == "classes" and size > 1 and not _misses_are_free(counts, end)
+            has_misses = family == "classes" and (size > 1 or counts.missing_predictions > 0)
+            misses_too = has_misses and not _misses_are_free(counts, end)
             bounds = 2 * size if misses_too else size
             parts = len(families) * len(ends) * bounds
             shares.append(Share(family, end, bounds, _part_of(request.delta, parts)))
@@ -78,7 +81,7 @@ def _predicted_classes(counts: Counts) -> int:
 
 def _misses_are_free(counts: Counts, end: Side) -> bool:
     """Of two predicted classes, each one's misses are among the other's false alarms."""
-    return end == "upper" and _predicted_classes(counts) == 2
+    return end == "upper" and _predicted_classes(counts) == 2 and not counts.missing_predictions
 
 
 def _part_of(delta: float, parts: int) -> float:
@@ -98,17 +101,22 @@ def _errors(
     request: Request,
     known_too: bool = True,
 ) -> _Errors:
-    """An end with no share of delta is the one that is certain."""
-    N, m, errors, trained, trained_errors = np.array(list(tallies), np.int64).reshape(-1, 5).T
+    """An end with no share of delta is the one that is certain. Doubt helps neither end."""
+    tally = Tally(*np.array(list(tallies), np.int64).reshape(-1, len(Tally._fields)).T)
     spent = {share.end: share.delta for share in split if share.family == family}
-    x = errors - trained_errors
-    most, fewest = (
-        count_bound(x, m - trained, N - trained, spent.get(end, 0.0), end, request.anytime) - x
-        for end in SIDES
+    full = request.on == "full" and known_too
+
+    def bound(end: Side, errors: int, trained_errors: int) -> Integers:
+        x, m, N = errors - trained_errors, tally.m - tally.trained, tally.N - tally.trained
+        unseen = count_bound(x, m, N, spent.get(end, 0.0), end, request.anytime) - x
+        return unseen + errors if full else unseen
+
+    surely = tally.errors - tally.doubtful, tally.trained_errors - tally.trained_doubtful
+    return _Errors(
+        fewest=bound("lower", *surely),
+        most=bound("upper", tally.errors, tally.trained_errors),
+        rows=np.asarray(tally.N if full else tally.N - tally.m),
     )
-    if request.on == "full" and known_too:
-        return _Errors(fewest + errors, most + errors, N)
-    return _Errors(fewest, most, N - m)
 
 
 def _class_bounds(
@@ -142,13 +150,8 @@ def _rates(low: Integers, high: Integers, low_of: Integers, high_of: Integers) -
 
 
 def _refuse_unanswerable(counts: Counts, request: Request) -> None:
-    N, m, _, trained, _ = counts.overall
-    if trained == m:
+    N, m = counts.overall.N, counts.overall.m
+    if counts.overall.trained == m:
         raise ValueError("trained_on holds every labelled row; hold some out of training")
     if request.on == "unlabeled" and m == N:
         raise ValueError(f"on='unlabeled' needs an unlabelled row; all {N} are labelled")
-    if counts.skipped and (request.side != "upper" or request.on != "full" or counts.classes):
-        raise ValueError(
-            "skipped rows can count as errors only for an upper bound on all the examples, "
-            "without precision and recall; label them"
-        )

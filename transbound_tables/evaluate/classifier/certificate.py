@@ -18,8 +18,11 @@ from ...certificates.printing import (
 from ...certificates.schema import SCHEMA_VERSION, Json
 from ...query.rounding import DOWN, UP
 from ...query.types import Ends, Part, Side
+from ..classes import doubt_in_words
+from ..columns import Name as Name
+from ..design import Design
+from ..predictions import some
 
-Name: TypeAlias = str | int | float
 Family: TypeAlias = Literal["overall", "groups", "classes"]
 
 MOST_PREDICTIONS = 10**10  # up to here, four printed digits of a rate are provably outward
@@ -32,16 +35,31 @@ class Request(NamedTuple):
     on: Part
     anytime: bool
     seed: int | None
+    shuffled: bool
 
 
 class Tally(NamedTuple):
-    """Some rows of the pool: all of them, the labelled ones, and those of these used to train."""
+    """Some rows of the pool: all of them, the labelled ones, and those of these used to train.
+
+    `errors` counts each row that may be wrong, and `doubtful` those of them that may be right.
+    """
 
     N: int
     m: int
     errors: int
     trained: int
     trained_errors: int
+    doubtful: int = 0
+    trained_doubtful: int = 0
+
+    def estimate(self, on: Part = "full") -> float:
+        """The error rate, with a row in doubt as half an error. It is 1/2 if nothing is known."""
+        known = self.trained_errors - self.trained_doubtful / 2
+        held_out = self.m - self.trained
+        rate = (self.errors - self.doubtful / 2 - known) / held_out if held_out else 0.5
+        if on == "full" and self.trained:
+            return (known + rate * (self.N - self.trained)) / self.N
+        return rate
 
 
 class Counts(NamedTuple):
@@ -51,7 +69,9 @@ class Counts(NamedTuple):
     groups: Mapping[Name, Tally]
     classes: Mapping[Name, tuple[Tally, Tally]]
     never_predicted: tuple[Name, ...]
+    doubtful_labels: Mapping[Name, int]
     skipped: int
+    missing_predictions: int
 
 
 class Interval(NamedTuple):
@@ -100,21 +120,26 @@ class ClassifierCertificate(BaseCertificate):
         The end of the error rate that `side` names; the upper one for "both".
     lower, upper
         Both ends. One that `side` does not ask for is the one that is certain.
+    estimate
+        The error rate that the labels suggest. It carries no guarantee.
     groups
         For each group's name, `.lower` and `.upper` of its error rate, and its `.counts`.
     classes
         With `per_class`, for each class, `.precision` and `.recall`, each with `.lower` and
         `.upper`. An upper bound on errors gives lower bounds on these.
-    N, m, errors
-        All rows, the labelled ones, and the wrong predictions among those.
-    trained, trained_errors
-        How many of the labelled rows, and of those errors, were used to train.
-    skipped
-        How many of the errors are rows that were drawn but left without a label.
+    N, m, errors, doubtful
+        All rows, the labelled ones, those of these that may be wrong, and those of these that
+        may be right, since their label is in doubt.
+    trained, trained_errors, trained_doubtful
+        The last three again, among the rows that were used to train.
+    doubtful_labels, skipped
+        What is in doubt: each label that names no class, with its count, and the rows without one.
+    missing_predictions
+        How many rows of the pool have no prediction, and so are errors.
     never_predicted
-        The labels that the classifier gives to no row of the pool.
-    delta, side, on, anytime, seed
-        The inputs.
+        The labels that are listed as classes, and that the classifier gives to no row.
+    delta, side, on, anytime, seed, shuffled
+        The inputs. `design` describes the sample.
     split
         How delta was shared: `.bounds` one-sided bounds at `.delta` each, by `.family` and `.end`.
     kind, schema_version
@@ -129,14 +154,19 @@ class ClassifierCertificate(BaseCertificate):
     errors: int
     trained: int
     trained_errors: int
+    doubtful: int
+    trained_doubtful: int
     skipped: int
+    missing_predictions: int
     delta: float
     side: Ends
     on: Part
     anytime: bool
     seed: int | None
+    shuffled: bool
     split: tuple[Share, ...]
     never_predicted: tuple[Name, ...]
+    doubtful_labels: Mapping[Name, int] = dataclasses.field(hash=False)
     groups: Mapping[Name, GroupBound] = dataclasses.field(hash=False)
     classes: Mapping[Name, ClassBound] = dataclasses.field(hash=False)
 
@@ -149,6 +179,17 @@ class ClassifierCertificate(BaseCertificate):
         return "anytime" if self.anytime else "exact"
 
     @property
+    def estimate(self) -> float:
+        """The error rate that the labels suggest, between `lower` and `upper`."""
+        tally = Tally(*(getattr(self, field) for field in Tally._fields))
+        return min(max(tally.estimate(self.on), self.lower), self.upper)
+
+    @property
+    def design(self) -> Design:
+        """How the labelled rows were drawn."""
+        return Design(name="uniform", N=self.N, m=self.m, seed=self.seed, shuffled=self.shuffled)
+
+    @property
     def conditions(self) -> tuple[str, ...]:
         """What must be true for the bounds to hold, in plain words."""
         return _conditions(self)
@@ -157,10 +198,13 @@ class ClassifierCertificate(BaseCertificate):
         """The fields, for `json.dump` and `transbound check`."""
         head = {"kind": self.kind, "schema_version": self.schema_version, "method": self.method}
         fields = {key: _plain(value) for key, value in vars(self).items()}
-        return head | fields | {"groups": _named(self.groups), "classes": _named(self.classes)}
+        doubts = [{"name": name, "count": count} for name, count in self.doubtful_labels.items()]
+        lists = {"groups": _named(self.groups), "classes": _named(self.classes)}
+        return head | fields | lists | {"doubtful_labels": doubts, "estimate": self.estimate}
 
     def _findings(self, digits: int) -> list[Block]:
         blocks: list[Block] = [f"{_claim(self, digits)} {_evidence(self)}"]
+        blocks += doubt_in_words(self.doubtful_labels, self.skipped)
         if self.groups:
             blocks.append(_groups(self, digits))
         if self.classes:
@@ -192,38 +236,33 @@ def _named(entries: Mapping[Name, object]) -> list[Json]:
     return [{"name": name, **_plain(entry)} for name, entry in entries.items()]
 
 
-_MOST_NAMED = 5
 _OPPOSITE: dict[Ends, Ends] = {"upper": "lower", "lower": "upper", "both": "both"}
 
 
 def _conditions(found: ClassifierCertificate) -> tuple[str, ...]:
     sample = "the other labelled rows" if found.trained else "the labelled rows"
     classifier = "The classifier and its groups were" if found.groups else "The classifier was"
-    needed = [
+    fitting = (
         f"{classifier} not fitted, tuned or chosen with {sample}. Refitting on them, or picking a "
         "model by this bound, voids the certificate."
-    ]
+    )
+    draw = [f"{words[0].upper()}{words[1:]}." for words in found.design.conditions(found.anytime)]
     if found.trained:
-        needed[0] = f"Training used only the {_some(found.trained, 'row')} declared. {needed[0]}"
-    if found.seed is not None:
-        needed.append(
-            f"Seed {found.seed} was chosen without regard to the data, after the pool and its "
-            f"order were fixed, and not among several tried. (It does draw {sample}.)"
+        fitting = (
+            f"Training used only the {_some(found.trained, 'row')} declared, which were settled "
+            f"before the other labels were seen. {fitting}"
         )
-    else:
-        order = ", labelled in a uniformly random order" if found.anytime else ""
-        pool = "the rest of the pool" if found.trained else "the pool"
-        needed.append(f"{sample.capitalize()} are a uniform random sample of {pool}{order}.")
-        if found.trained:
-            needed[-1] += " A split by file order, class or difficulty does not give one."
-    if found.trained:
-        needed.append("The training rows were settled before the other labels were seen.")
-    if found.anytime:
-        needed.append("Delta and the options were fixed in advance. Labelling may stop any time.")
-    else:
-        needed.append("Delta, the options and the number of labels were fixed in advance.")
-    needed.append("The labels are right. Nothing is claimed for examples outside the pool.")
-    return tuple(needed)
+        if found.seed is None:
+            draw[0] += (
+                " That is asked of those that did not train, within the rest of the pool: a split "
+                "by file order, class or difficulty does not give it."
+            )
+    return (
+        fitting,
+        *draw,
+        "Delta and the options were fixed in advance.",
+        "The labels are right. Nothing is claimed for examples outside the pool.",
+    )
 
 
 def _claim(found: ClassifierCertificate, digits: int) -> str:
@@ -243,8 +282,11 @@ def _evidence(found: ClassifierCertificate) -> str:
     )
     if found.trained:
         words += f", besides {found.trained_errors:,} in {_some(found.trained, 'training row')}"
-    if found.skipped:
-        words += f", with {_some(found.skipped, 'skipped row')} counted as wrong"
+    if found.doubtful:
+        words += f"; {found.doubtful:,} of the errors may be none"
+    if found.missing_predictions:
+        words += f". The pool has {_some(found.missing_predictions, 'row')} with no prediction"
+        words += ", counted as wrong"
     if found.m == found.N:
         included = ", training rows included" if found.trained else ""
         words += (
@@ -252,9 +294,8 @@ def _evidence(found: ClassifierCertificate) -> str:
             f"{included}. It says nothing about new examples"
         )
     if names := found.never_predicted:
-        listed = ", ".join(map(visible, names[:_MOST_NAMED]))
-        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-        words += f". Labels that are never predicted, and so always count as errors: {listed}{more}"
+        listed = some(list(map(visible, names)))
+        words += f". Classes that are never predicted, and so always count as errors: {listed}"
     return f"{words}."
 
 

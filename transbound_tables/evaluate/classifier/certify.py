@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,37 +12,49 @@ from ...query import arguments
 from ...query.arguments import ENDS
 from ...query.types import Array, Ends, Flags, Integers, Part
 from .. import predictions as checks
-from ..exact.bound import check_anytime
-from ..sampling import check_drawn, check_seed
+from ..classes import DOUBT, MISSING_VALUES, Labels, code_labels, code_predictions, mistakes
+from ..columns import Coded, Name, code_groups, column, histogram
+from ..misplaced import refuse_misplaced
+from ..sample import Sample, check_sample
+from ..sampling import check_drawn, check_seed, draw_sample
+from ..uniformity import FALSE_ALARM, refuse_uneven
 from .bounding import certificate_of
 from .certificate import (
     MOST_LISTED,
     MOST_PREDICTIONS,
     ClassifierCertificate,
     Counts,
-    Name,
     Request,
     Tally,
 )
-from .coding import Coded, blocks, code_classes, code_groups, column
+
+_MISSES = [
+    [Tally._fields.index(prefix + field) for field in ("errors", "doubtful")]
+    for prefix in ("", "trained_")
+]
 
 
 def certify_classifier(
-    predictions: ArrayLike,
-    labeled: ArrayLike,
+    predictions: ArrayLike | Coded,
+    labeled: ArrayLike | Sample,
     labels: ArrayLike,
     *,
     delta: float = 0.05,
     side: Ends = "upper",
     on: Part = "full",
-    groups: ArrayLike | None = None,
+    groups: ArrayLike | Coded | None = None,
     trained_on: ArrayLike | None = None,
     anytime: bool = False,
     seed: int | None = None,
+    shuffled: bool = False,
     per_class: bool = False,
     classes: Collection[object] | None = None,
+    label_map: Mapping[Any, object] | None = None,
+    missing: Collection[object] = MISSING_VALUES,
+    missing_as_errors: bool = False,
+    skipped_as_errors: bool = False,
 ) -> ClassifierCertificate:
-    """Certify a fixed classifier's error on a pool, from the labels of a uniform random sample.
+    """Certify a fixed classifier's error on a pool, from the labels of a random sample.
 
     Everything on the certificate holds at once, with probability at least 1 - delta. So `groups`
     and `per_class` widen the overall bound, which without them is that of `error_bound`.
@@ -50,10 +63,13 @@ def certify_classifier(
     ----------
     predictions : array_like
         The predicted class of each of the N examples: numbers, text or any other values.
-    labeled : array_like
-        The labelled rows, as positions counted from 0 or as a boolean mask. See `draw_sample`.
+    labeled : Sample or array_like
+        The labelled rows: a `Sample`, positions counted from 0, or a boolean mask. Rows without a
+        seed are refused if they are visibly not uniform.
     labels : array_like
-        Their true classes, in the same order, and coded as the predictions are.
+        Their true classes, in the same order. A label may differ from its class by type (1, "1"),
+        outer spaces, letter case or a ".0", unless two classes differ so. Any other is in doubt:
+        it counts as wrong for an upper end of the error, and as right for a lower.
     delta : float
         The probability that any bound on the certificate fails.
     side : {"upper", "lower", "both"}
@@ -73,10 +89,20 @@ def certify_classifier(
         The one given to `draw_sample`. The labelled rows are then checked to be its first rows.
         `trained_on` must be the first of those, or else the other labelled rows must be
         ``rest[draw_sample(len(rest), ...)]``, where ``rest = np.delete(np.arange(N), trained_on)``.
+    shuffled : bool
+        The pool's own order is random, so that its first rows, say, are a uniform sample.
     per_class : bool
         Bound each class's precision and recall too: from below for ``side="upper"``.
     classes : collection, optional
-        Every class there is. Needed only if the labels look like another coding of the predictions.
+        Classes, of which the pool need not predict any. Their labels are then not in doubt.
+    label_map : dict, optional
+        The class that a label means, as in ``{"LABEL_0": "cat"}``.
+    missing : collection
+        The values that mean "missing", beside None, NaN, nulls, masks and blank text.
+    missing_as_errors : bool
+        Count a missing prediction as an error. Otherwise it is refused.
+    skipped_as_errors : bool
+        Take a missing label as one in doubt. Otherwise it is refused.
 
     Returns
     -------
@@ -91,35 +117,110 @@ def certify_classifier(
     >>> import numpy as np, transbound_tables as tt
     >>> truth = np.resize(["cat", "dog"], 10_000)
     >>> predictions = np.where(np.arange(10_000) % 20 == 0, "dog", truth)
-    >>> rows = tt.draw_sample(10_000, 500, seed=1)
-    >>> certificate = tt.certify_classifier(predictions, rows, truth[rows], seed=1)
+    >>> sample = tt.Sample.uniform(10_000, 500, seed=1)
+    >>> certificate = tt.certify_classifier(predictions, sample, truth[sample.rows])
     >>> certificate.errors, round(certificate.bound, 4)
     (24, 0.0663)
     """
-    request = check_request(delta, side, on, anytime, seed)
-    if not isinstance(per_class, bool | np.bool_):
-        raise TypeError(f"per_class must be True or False; got {per_class!r}")
-    predicted = column("predictions", predictions)
-    N = len(predicted)
+    checks.check_flags(
+        per_class=per_class,
+        missing_as_errors=missing_as_errors,
+        skipped_as_errors=skipped_as_errors,
+    )
+    request = check_request(delta, side, on, anytime, seed, shuffled)
+    predicted = (
+        predictions if isinstance(predictions, Coded) else column("predictions", predictions)
+    )
+    N = len(predicted.codes if isinstance(predicted, Coded) else predicted)
     if N > MOST_PREDICTIONS:
         raise ValueError(f"predictions may hold at most 1e10 rows; got {N}. Use error_bound")
-    grouped = None if groups is None else column("groups", groups, N)
+    sample = labeled if isinstance(labeled, Sample) else None
+    if sample is not None:
+        labeled = check_sample(sample, "certify_classifier", "uniform", N=N).rows
+        request = _with_design(request, sample)
+    grouped = None if groups is None else code_groups(groups, N)
     checks.refuse_misaligned_rows(
-        predictions, labeled, labels, trained_on=trained_on, groups=groups
+        predictions, labeled, labels, N=N, trained_on=trained_on, groups=groups
     )
     rows = checks.check_labeled(labeled, N)
-    given = checks.check_labels(labels, len(rows), N)
+    given = checks.check_labels(labels, len(rows), N, gaps=True)
     trained = np.isin(rows, checks.check_trained_on(trained_on, rows, N))
-    coded, label_codes = code_classes(predicted, given, classes)
-    return certify_coded(
-        coded,
-        rows,
-        label_codes,
-        request,
-        trained=trained,
-        per_class=per_class,
-        groups=None if grouped is None else code_groups(grouped),
+    pool = code_predictions(
+        {"predictions": predicted},
+        classes=classes,
+        missing=missing,
+        missing_as_errors=missing_as_errors,
     )
+    truth = code_labels(
+        pool,
+        given,
+        classes=classes,
+        label_map=label_map,
+        missing=missing,
+        skipped_as_errors=skipped_as_errors,
+    )
+    coded = Coded(pool.codes["predictions"], truth.names)
+    counts = count(coded, rows, truth, trained, grouped, per_class)
+    _refuse_unsound(coded, grouped, rows, truth, trained, request, sample)
+    return certificate_of(counts, request)
+
+
+def check_request(
+    delta: object, side: Ends, on: Part, anytime: bool, seed: object, shuffled: bool = False
+) -> Request:
+    arguments.check_choice("side", side, ENDS)
+    arguments.check_choice("on", on, arguments.PARTS)
+    checks.check_flags(anytime=anytime, shuffled=shuffled)
+    if not isinstance(checked := arguments.check_delta(delta), float):
+        raise TypeError(f"delta must be one number; got shape {checked.shape}")
+    return Request(
+        delta=checked,
+        side=side,
+        on=on,
+        anytime=bool(anytime),
+        seed=None if seed is None else check_seed(seed),
+        shuffled=bool(shuffled),
+    )
+
+
+def _with_design(request: Request, sample: Sample) -> Request:
+    design = sample.design
+    if request.seed is not None and design.seed not in (None, request.seed):
+        raise ValueError(
+            f"the sample has seed {design.seed}; got seed={request.seed}. Leave it out"
+        )
+    seed = request.seed if design.seed is None else design.seed
+    return request._replace(seed=seed, shuffled=request.shuffled or design.shuffled)
+
+
+def _refuse_unsound(
+    predictions: Coded,
+    groups: Coded | None,
+    rows: Array,
+    labels: Labels,
+    trained: Flags,
+    request: Request,
+    sample: Sample | None,
+) -> None:
+    """Rows that are no uniform sample, and labels that belong to other rows."""
+    N, drawn, chance = len(predictions.codes), None, FALSE_ALARM / 2
+    if request.seed is None:
+        parts = {"predicted class": predictions} | ({} if groups is None else {"group": groups})
+        options = {"shuffled": request.shuffled, "anytime": request.anytime}
+        refuse_uneven(rows, N, parts=parts, trained=trained, chance=chance, **options)
+    elif sample is not None and sample.design.seed is not None and not trained.any():
+        drawn = rows
+    else:
+        check_drawn(N, rows, trained, request.seed)
+        drawn = draw_sample(N, len(rows), seed=request.seed)
+    if request.anytime:
+        chance /= len(rows) * (len(rows) + 1)
+    refuse_misplaced(
+        rows, predictions.codes[rows], labels.codes, trained=trained, drawn=drawn, chance=chance
+    )
+
+
+SKIPPED = DOUBT
 
 
 def certify_coded(
@@ -129,93 +230,78 @@ def certify_coded(
     request: Request,
     *,
     groups: Coded | None = None,
-    trained: Flags | None = None,
     per_class: bool = False,
 ) -> ClassifierCertificate:
-    """The same for checked input: distinct rows, and labels coded as the predictions are.
-
-    A label may be `SKIPPED`. `trained` has an entry for each of `rows`.
-    """
-    trained = np.zeros(len(rows), bool) if trained is None else trained
+    """The same for checked input: distinct rows, and labels coded as the predictions are."""
+    trained = np.zeros(len(rows), bool)
     if request.seed is not None:
         check_drawn(len(predictions.codes), rows, trained, request.seed)
-    return certificate_of(count(predictions, rows, labels, trained, groups, per_class), request)
-
-
-def check_request(delta: object, side: Ends, on: Part, anytime: bool, seed: object) -> Request:
-    arguments.check_choice("side", side, ENDS)
-    arguments.check_choice("on", on, arguments.PARTS)
-    check_anytime(anytime)
-    if not isinstance(checked := arguments.check_delta(delta), float):
-        raise TypeError(f"delta must be one number; got shape {checked.shape}")
-    return Request(
-        delta=checked,
-        side=side,
-        on=on,
-        anytime=bool(anytime),
-        seed=None if seed is None else check_seed(seed),
-    )
-
-
-_ROWS, _ERRORS, _TRAINED_ERRORS = map(Tally._fields.index, ("N", "errors", "trained_errors"))
-SKIPPED = -1  # the code of a label that was not given, which counts as an error
+    truth = Labels(labels, cast(list[Name], predictions.names), {}, int((labels == DOUBT).sum()))
+    return certificate_of(count(predictions, rows, truth, trained, groups, per_class), request)
 
 
 def count(
     predictions: Coded,
     rows: Array,
-    labels: Array,
+    labels: Labels,
     trained: Flags,
     groups: Coded | None,
     per_class: bool,
 ) -> Counts:
-    wrong = predictions.codes[rows] != labels
-    by_prediction = _tallies(predictions, rows, wrong, trained)
-    total, names = by_prediction.sum(axis=0), predictions.names
-    missed = _histogram(labels[wrong & (labels != SKIPPED)], len(names))
-    predicted = by_prediction[:, _ROWS] > 0
+    N, names, predicted = len(predictions.codes), labels.names, predictions.codes[rows]
+    surely, maybe = mistakes(predicted, labels.codes)
+    marks = _marks(maybe, maybe & ~surely, trained)
+    total = np.array([N, *map(np.count_nonzero, marks)])
+    as_class = _tallies(predictions, rows, marks)
+    is_predicted = as_class[:, 0] > 0
+    is_missed = histogram(labels.codes[surely], len(names)) > 0
 
     by_group, by_class = {}, {}
     if groups is not None:
-        tallies = _tallies(groups, rows, wrong, trained)
-        listed = _listed("groups", groups.names, tallies[:, _ROWS] > 0)
-        by_group = {groups.names[g]: Tally(*tallies[g].tolist()) for g in listed}
-    if per_class:
-        others = total - by_prediction
-        others[:, _ERRORS] = missed
-        others[:, _TRAINED_ERRORS] = _histogram(labels[wrong & trained], len(names))
-        by_class = {
-            names[c]: (Tally(*by_prediction[c].tolist()), Tally(*others[c].tolist()))
-            for c in _listed("classes", names, predicted | (missed > 0))
+        tallies = _tallies(groups, rows, marks)
+        by_group = {
+            name: Tally(*tallies[g].tolist())
+            for name, g in _listed("groups", groups.names, tallies[:, 0] > 0)
         }
-    unpredicted = _listed("classes that are never predicted", names, ~predicted & (missed > 0))
+    if per_class:
+        # A class's misses are its labels on other rows, and may be all those in doubt there.
+        others, in_doubt = total - as_class, labels.codes == DOUBT
+        for (errors, doubtful), among in zip(_MISSES, (marks[0], trained), strict=True):
+            doubt = predicted[in_doubt & among]
+            others[:, doubtful] = len(doubt) - histogram(doubt, len(names))
+            labelled = histogram(labels.codes[surely & among], len(names))
+            others[:, errors] = labelled + others[:, doubtful]
+        by_class = {
+            name: (Tally(*as_class[c].tolist()), Tally(*others[c].tolist()))
+            for name, c in _listed("classes", names, is_predicted | is_missed)
+        }
+    unpredicted = _listed("classes that are never predicted", names, ~is_predicted & is_missed)
     return Counts(
         overall=Tally(*total.tolist()),
         groups=by_group,
         classes=by_class,
-        never_predicted=tuple(names[c] for c in unpredicted),
-        skipped=int(np.count_nonzero(labels == SKIPPED)),
+        never_predicted=tuple(name for name, _ in unpredicted),
+        doubtful_labels=labels.doubtful,
+        skipped=labels.skipped,
+        missing_predictions=N - int(as_class[:, 0].sum()),
     )
 
 
-def _tallies(parts: Coded, rows: Array, wrong: Flags, trained: Flags) -> Integers:
+def _marks(errors: Flags, doubtful: Flags, trained: Flags) -> list[Flags]:
+    """The labelled rows that each field of a `Tally` counts, after its N."""
+    return [np.ones_like(errors), errors, trained, errors & trained, doubtful, doubtful & trained]
+
+
+def _tallies(parts: Coded, rows: Array, marks: list[Flags]) -> Integers:
     """A row for each name, with the fields of a `Tally`."""
     labelled = parts.codes[rows]
-    subsets = parts.codes, labelled, labelled[wrong], labelled[trained], labelled[wrong & trained]
-    return np.stack([_histogram(codes, len(parts.names)) for codes in subsets], axis=1)
+    subsets = parts.codes, *(labelled[marked] for marked in marks)
+    return np.stack([histogram(codes, len(parts.names)) for codes in subsets], axis=1)
 
 
-def _histogram(codes: Array, size: int) -> Integers:
-    """By blocks, since `bincount` copies its input to 64 bits."""
-    found = np.zeros(size, np.int64)
-    for rows in blocks(len(codes)):
-        found += np.bincount(codes[rows].astype(np.intp), minlength=size)
-    return found
-
-
-def _listed(what: str, names: Sequence[Name], present: Flags) -> Iterable[int]:
-    """The codes that are present, by name: numbers, then text."""
-    codes: list[int] = np.flatnonzero(present).tolist()
-    if len(codes) > MOST_LISTED:
-        raise ValueError(f"a certificate lists at most {MOST_LISTED:,} {what}; got {len(codes):,}")
-    return sorted(codes, key=lambda code: (isinstance(names[code], str), names[code]))
+def _listed(what: str, names: Sequence[object], present: Flags) -> Iterable[tuple[Name, int]]:
+    """The names that are present, with their codes: numbers, then text."""
+    found = [(cast(Name, names[code]), code) for code in np.flatnonzero(present).tolist()]
+    if len(found) > MOST_LISTED:
+        raise ValueError(f"a certificate lists at most {MOST_LISTED:,} {what}; got {len(found):,}")
+    return sorted(found, key=lambda item: (isinstance(item[0], str), item[0]))

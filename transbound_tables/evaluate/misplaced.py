@@ -1,0 +1,102 @@
+"""Refusing labels that stand beside the wrong rows: slid by a cell, sorted, or in pool order.
+
+A rival pairing must fit far better than the given one, and far better than chance allows in a
+random order. docs/proofs/uniformity.md bounds the chance of a false alarm.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..query.types import Array, Flags
+from .classes import DOUBT, MISSING
+from .uniformity import FALSE_ALARM
+
+_STAKES = (0.3, 0.6, 0.9)
+_RIVALS = 5
+_FAR_BETTER = 5  # standard deviations of a sign test
+
+
+def refuse_misplaced(
+    rows: Array,
+    predicted: Array,
+    labels: Array,
+    *,
+    trained: Flags | None = None,
+    drawn: Array | None = None,
+    chance: float = FALSE_ALARM,
+) -> None:
+    """Raise for right labels, of rows in a random order, with probability at most `chance`.
+
+    The codes in `predicted` and `labels` follow `rows`, as does `trained`. If the order in which
+    these rows were drawn is known, it is `drawn`.
+    """
+    held_out = np.ones(len(rows), bool) if trained is None else ~trained
+    counted = held_out & (labels != DOUBT)
+    # A rival's stretch may start at any row. One more nat covers rounding.
+    needed = math.log(_RIVALS * len(_STAKES) * len(rows) / chance) + 1
+    own = predicted == labels
+
+    def fits(guess: Array, revealed: Array = labels) -> bool:
+        guess, revealed = guess[counted], revealed[counted]
+        return _far_better(guess == revealed, own[counted]) and _evidence(guess, revealed) > needed
+
+    by_row = np.argsort(rows)
+    if fits(predicted[by_row]):
+        raise ValueError(
+            "the labels fit the predictions far better in the pool's order than in the order of "
+            "their rows. Give the rows in the order of their labels, as sorted(rows)"
+        )
+    if drawn is not None and held_out.all():
+        if np.array_equal(rows, drawn):
+            if fits(np.append(MISSING, labels[:-1])):
+                raise ValueError(
+                    "equal labels stand together while the rows are as drawn, so the labels were "
+                    "sorted on their own. Undo that, and sort whole rows only"
+                )
+        elif np.array_equal(rows, np.sort(drawn)) and fits(
+            labels, predicted[np.searchsorted(rows, drawn)]
+        ):
+            raise ValueError(
+                "the labels fit the predictions far better in the order drawn than in the pool's. "
+                "Give the rows in the order of their labels, and not sorted or as a mask"
+            )
+
+    for way, step in (("before", 1), ("after", -1)):
+        places = np.flatnonzero(held_out)[::step]
+        known = counted[places[1:]]
+        guess, places = predicted[places[:-1]][known], places[1:][known]
+        rival = guess == labels[places]
+        span = _best_stretch(rival.astype(np.int8) - own[places])
+        if _far_better(rival[span], own[places][span]) and (
+            _evidence(guess, labels[places], span) > needed
+        ):
+            first, last = sorted(places[span][[0, -1]].tolist())
+            raise ValueError(
+                f"from about number {first + 1:,} (row {rows[first]}) to number {last + 1:,}, each "
+                f"label fits the prediction {way} it far better than its own: was a cell inserted "
+                "or deleted? If the labels are right, list the rows and labels in a random order"
+            )
+
+
+def _far_better(rival: Flags, own: Flags) -> bool:
+    gained, lost = np.count_nonzero(rival & ~own), np.count_nonzero(own & ~rival)
+    return bool(gained - lost > _FAR_BETTER * math.sqrt(gained + lost))
+
+
+def _best_stretch(gains: Array) -> slice:
+    totals = np.append(0, np.cumsum(gains))
+    stop = int((totals - np.minimum.accumulate(totals)).argmax())
+    return slice(stop - int(totals[stop::-1].argmin()), stop)
+
+
+def _evidence(guess: Array, revealed: Array, span: slice = slice(None)) -> float:
+    """ln of what a bet on each guess wins, at odds that are fair for the values still to come."""
+    m = len(revealed)
+    places = np.arange(m)
+    keys, wanted = np.sort(revealed.astype(np.int64) * m + places), guess.astype(np.int64) * m
+    left = np.searchsorted(keys, wanted + m) - np.searchsorted(keys, wanted + places)
+    odds = ((guess == revealed) * (m - places) / np.maximum(left, 1))[span][left[span] > 0]
+    return max(float(np.log(1 - stake + stake * odds).sum()) for stake in _STAKES)
