@@ -97,12 +97,16 @@ def code_labels(
     pool: Pool,
     labels: object,
     *,
+    rows: Array | None = None,
     classes: object = None,
     label_map: Mapping[object, object] | None = None,
     missing: object = MISSING_VALUES,
     skipped_as_errors: bool = False,
 ) -> Labels:
-    """`classes` adds those that are never predicted, and `label_map` says what a label means."""
+    """`classes` adds those that are never predicted, and `label_map` says what a label means.
+
+    `rows` are the labels' rows in the pool, for messages.
+    """
     listed = _listed("classes", classes)
     is_missing = _missing_test(missing, listed)
     unpredicted = _unpredicted(pool.values, listed)
@@ -118,17 +122,16 @@ def code_labels(
     skipped = codes == MISSING
     if skipped.any() and not skipped_as_errors:
         raise ValueError(
-            f"labels must have no missing value; {first_of(found, skipped)}. Leaving out hard "
-            "rows voids the bound: label them, or pass skipped_as_errors=True "
+            f"labels must have no missing value; {first_of(found, skipped, rows)}. Leaving out "
+            "hard rows voids the bound: label them, or pass skipped_as_errors=True "
             "(--skipped-as-errors). If it is a class, say what is missing in missing= (--missing)"
         )
     given = [value for value, place in zip(found.names, places, strict=True) if place != MISSING]
-    if len(unpredicted) == len(listed):  # else the user has vouched for the pool's coding
-        if not any(0 <= place < len(pool.values) for place in places):
-            _refuse_scores(pool.values, given)
-            _refuse_strangers(pool.values, given)
-        if not label_map:
-            _refuse_scores(pool.values, given)
+    vouched = len(unpredicted) < len(listed)  # the user lists some of the pool's own classes
+    if not vouched and not label_map:
+        _refuse_scores(pool.values, given)
+    if not any(0 <= place < len(pool.values) + vouched * len(unpredicted) for place in places):
+        _refuse_strangers(pool.values, given)
     doubtful: Counter[Name] = Counter()
     counts = histogram(found.codes[codes == DOUBT], len(places)).tolist()
     for name, count in zip(names_of(found.names, dates), counts, strict=True):

@@ -46,10 +46,11 @@ def is_name(value: object) -> bool:
     return type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value))
 
 
-def first_of(found: Coded, marked: Flags) -> str:
+def first_of(found: Coded, marked: Flags, rows: Array | None = None) -> str:
     row = int(marked.argmax())
     value = None if found.codes[row] < 0 else found.names[found.codes[row]]
-    return f"got {value!r:.80} at index {row}, and {np.count_nonzero(marked):,} in all"
+    place = f"at index {row}" if rows is None else f"for row {rows[row]} (counted from 0)"
+    return f"got {value!r:.80} {place}, and {np.count_nonzero(marked):,} such in all"
 
 
 def _blocks(N: int) -> Iterator[slice]:

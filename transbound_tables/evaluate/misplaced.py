@@ -1,4 +1,4 @@
-"""Refusing labels that stand beside the wrong rows: slid by a cell, sorted, or in pool order.
+"""Refusing labels that stand beside the wrong rows: slid by a cell, sorted, or miscounted.
 
 A rival pairing must fit far better than the given one, and far better than chance allows in a
 random order. docs/proofs/uniformity.md bounds the chance of a false alarm.
@@ -81,9 +81,27 @@ def refuse_misplaced(
             )
 
 
-def _far_better(rival: Flags, own: Flags) -> bool:
+def refuse_miscounted(rows: Array, predictions: Array, labels: Array, chance: float) -> None:
+    """Rows that count from 1, or as a spreadsheet's do. `predictions` has the whole pool's codes.
+
+    Unless the model itself fits an earlier row better, a uniform sample fails with `chance` at most.
+    """
+    deviations = math.sqrt(2 * math.log(2 / chance)) + 0.01
+    for first in (1, 2):
+        rival, own, mirror = (
+            predictions.take(rows + shift, mode="wrap") == labels for shift in (-first, 0, first)
+        )
+        # A model that is worse than chance fits any other row better, the later one too.
+        if _far_better(rival, own, deviations) and _far_better(rival, mirror):
+            raise ValueError(
+                f"each label fits the prediction {first} row{'s' * (first - 1)} earlier far better "
+                f"than its own: do the rows count from {first}? They must count from 0"
+            )
+
+
+def _far_better(rival: Flags, own: Flags, deviations: float = _FAR_BETTER) -> bool:
     gained, lost = np.count_nonzero(rival & ~own), np.count_nonzero(own & ~rival)
-    return bool(gained - lost > _FAR_BETTER * math.sqrt(gained + lost))
+    return bool(gained - lost > deviations * math.sqrt(gained + lost))
 
 
 def _best_stretch(gains: Array) -> slice:

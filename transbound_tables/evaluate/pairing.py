@@ -8,7 +8,15 @@ from typing import NamedTuple, Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ..query.alignment import Axis, Index, axes_of, refuse_different
+from ..query.alignment import (
+    Axis,
+    Index,
+    axes_of,
+    could_select,
+    is_default,
+    refuse_any_different,
+    refuse_different,
+)
 
 Rows = NDArray[np.intp]
 _Named = list[tuple[str, Axis]]
@@ -38,7 +46,7 @@ def refuse_misaligned_voters(predictions: object, **weights: object) -> None:
         axes = [("the columns of predictions", Axis(None, _Listed(names)))]
     elif isinstance(predictions, list | tuple):
         axes = _first_axes({f"row {i} of predictions": row for i, row in enumerate(predictions)})
-    _refuse_any_different(axes + _first_axes(weights))
+    refuse_any_different(axes + _first_axes(weights))
 
 
 def refuse_row_labels(name: str, given: object, pool: Mapping[str, object]) -> None:
@@ -67,7 +75,7 @@ def refuse_misaligned_sample(
     """`pool` has the arguments with an entry for each of the N rows. `labeled` names `rows`."""
     is_mask = np.asarray(labeled).dtype == bool
     whole = _first_axes({**pool, "labeled": labeled if is_mask else None})
-    _refuse_any_different(whole)
+    refuse_any_different(whole)
     if not axes_of(labels) or np.shape(cast(Rows, labels)) != rows.shape:
         return
     axis = axes_of(labels)[0]
@@ -83,7 +91,13 @@ def refuse_misaligned_sample(
     for name, (dimension, index, coordinates) in whole:
         taken = None
         if index is not None and len(index.tolist()) == N:
-            taken, indexed = cast(_Selectable, index).take(rows), True
+            # A default index says nothing of labels that cannot have come from it.
+            if (
+                not is_default(index)
+                or axis.labels is None
+                or could_select(axis.labels.tolist(), N)
+            ):
+                taken, indexed = _Listed(cast(_Selectable, index).take(rows).tolist()), True
         named = {
             key: cast(_Selectable, along).take(rows)
             for key, along in (coordinates or {}).items()
@@ -106,11 +120,3 @@ def _agree(one: Index | None, other: Index | None) -> bool:
 
 def _first_axes(given: Mapping[str, object]) -> _Named:
     return [(name, axis) for name, value in given.items() for axis in axes_of(value)[:1]]
-
-
-def _refuse_any_different(axes: _Named) -> None:
-    """The first dimension and the first labels may have different owners."""
-    for field in range(len(Axis._fields)):
-        known = [(name, axis) for name, axis in axes if axis[field] is not None]
-        for other in known[1:]:
-            refuse_different(*known[0], *other)

@@ -48,6 +48,8 @@ def axes_of(value: object) -> list[Axis]:
             Axis(d, indexes.get(d), named or None) for d, named in zip(dims, along, strict=True)
         ]
     axes: Sequence[Index] = getattr(value, "axes", ()) if hasattr(value, "iloc") else ()
+    if len(axes) == 1 and getattr(value, "size", None) == 1:  # it stands for its number
+        return [Axis()]
     return [Axis(None, index) for index in axes]
 
 
@@ -62,12 +64,31 @@ def compare_axes(arguments: Mapping[str, object]) -> None:
     # As in runs[["risk"]] and runs[["kl"]]: a lone column's name says what it holds, not whose.
     if all(_is_one_column(axes) for _, axes in labelled):
         labelled = [(owner, axes[:1]) for owner, axes in labelled]
-    seen: dict[tuple[int, int], tuple[str, Axis]] = {}
-    for owner, axes in labelled:
-        for position, axis in enumerate(reversed(axes)):
-            # The first dimension and the first labels at a position may have different owners.
-            for field in (i for i, known in enumerate(axis) if known is not None):
-                refuse_different(*seen.setdefault((position, field), (owner, axis)), owner, axis)
+    for position in range(1, 1 + max((len(axes) for _, axes in labelled), default=0)):
+        refuse_any_different(
+            [(name, axes[-position]) for name, axes in labelled if len(axes) >= position]
+        )
+
+
+def refuse_any_different(axes: Sequence[tuple[str, Axis]]) -> None:
+    """Each against the first dimension, the first labels and so on, whose owners may differ."""
+    firsts: dict[tuple[int, bool], tuple[str, Axis]] = {}
+    for owner, axis in axes:
+        for first in firsts.values():
+            refuse_different(*first, owner, axis)
+        # A default index agrees with labels that disagree with each other.
+        for field in (i for i, known in enumerate(axis) if known is not None):
+            firsts.setdefault((field, is_default(axis.labels)), (owner, axis))
+
+
+def is_default(labels: Index | None) -> bool:
+    """The index 0, 1, 2, ... that pandas gives to what has no labels."""
+    return (getattr(labels, "start", None), getattr(labels, "step", None)) == (0, 1)
+
+
+def could_select(labels: list[object], N: int) -> bool:
+    """Whether these could be the labels of distinct rows under a default index of N."""
+    return all(type(x) is int and 0 <= x < N for x in labels) and len(set(labels)) == len(labels)
 
 
 def _is_one_column(axes: list[Axis]) -> bool:
@@ -95,6 +116,10 @@ def _refuse_other_labels(
     if labels is None or other is None or labels.equals(other):
         return
     ours, theirs = labels.tolist(), other.tolist()
+    # A default index says nothing, unless the other labels are its own in another order.
+    for default, rest in ((labels, theirs), (other, ours)):
+        if is_default(default) and len(ours) == len(theirs) and not could_select(rest, len(rest)):
+            return
     pairs = enumerate(zip(ours, theirs, strict=False))
     differing = next((i for i, (a, b) in pairs if not _same(a, b)), None)
     if differing is None and len(ours) == len(theirs):

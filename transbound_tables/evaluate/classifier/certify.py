@@ -14,7 +14,7 @@ from ...query.types import Array, Ends, Flags, Integers, Part
 from .. import predictions as checks
 from ..classes import DOUBT, MISSING_VALUES, Labels, code_labels, code_predictions, mistakes
 from ..columns import Coded, Name, code_groups, column, histogram
-from ..misplaced import refuse_misplaced
+from ..misplaced import refuse_miscounted, refuse_misplaced
 from ..sample import Sample, check_sample
 from ..sampling import check_drawn, check_seed, draw_sample
 from ..uniformity import FALSE_ALARM, refuse_uneven
@@ -37,7 +37,7 @@ _MISSES = [
 def certify_classifier(
     predictions: ArrayLike | Coded,
     labeled: ArrayLike | Sample,
-    labels: ArrayLike,
+    labels: ArrayLike | Coded,
     *,
     delta: float = 0.05,
     side: Ends = "upper",
@@ -143,7 +143,7 @@ def certify_classifier(
         predictions, labeled, labels, N=N, trained_on=trained_on, groups=groups
     )
     rows = checks.check_labeled(labeled, N)
-    given = checks.check_labels(labels, len(rows), N, gaps=True)
+    checks.check_labels(labels.codes if isinstance(labels, Coded) else labels, len(rows), N, True)
     trained = np.isin(rows, checks.check_trained_on(trained_on, rows, N))
     pool = code_predictions(
         {"predictions": predicted},
@@ -153,7 +153,8 @@ def certify_classifier(
     )
     truth = code_labels(
         pool,
-        given,
+        labels,
+        rows=rows,
         classes=classes,
         label_map=label_map,
         missing=missing,
@@ -203,18 +204,19 @@ def _refuse_unsound(
     sample: Sample | None,
 ) -> None:
     """Rows that are no uniform sample, and labels that belong to other rows."""
-    N, drawn, chance = len(predictions.codes), None, FALSE_ALARM / 2
+    N, m, drawn = len(predictions.codes), len(rows), None
+    chance = FALSE_ALARM / 3 / (m * (m + 1) if request.anytime else 1)
     if request.seed is None:
         parts = {"predicted class": predictions} | ({} if groups is None else {"group": groups})
-        options = {"shuffled": request.shuffled, "anytime": request.anytime}
-        refuse_uneven(rows, N, parts=parts, trained=trained, chance=chance, **options)
+        refuse_uneven(
+            rows, N, parts=parts, trained=trained, shuffled=request.shuffled, chance=chance
+        )
+        refuse_miscounted(rows[~trained], predictions.codes, labels.codes[~trained], chance)
     elif sample is not None and sample.design.seed is not None and not trained.any():
         drawn = rows
     else:
         check_drawn(N, rows, trained, request.seed)
-        drawn = draw_sample(N, len(rows), seed=request.seed)
-    if request.anytime:
-        chance /= len(rows) * (len(rows) + 1)
+        drawn = draw_sample(N, m, seed=request.seed)
     refuse_misplaced(
         rows, predictions.codes[rows], labels.codes, trained=trained, drawn=drawn, chance=chance
     )
