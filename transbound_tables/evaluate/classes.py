@@ -71,7 +71,7 @@ def code_predictions(
     missing_as_errors: bool = False,
 ) -> Pool:
     """One coding for all the models. A value that `classes` lists is not missing."""
-    is_missing = _missing_test(missing, _listed("classes", classes))
+    is_missing = missing_test(missing, _listed("classes", classes))
     code_of: dict[object, int] = {}
     codes, names = {}, []
     N = None
@@ -108,7 +108,7 @@ def code_labels(
     `rows` are the labels' rows in the pool, for messages.
     """
     listed = _listed("classes", classes)
-    is_missing = _missing_test(missing, listed)
+    is_missing = missing_test(missing, listed)
     unpredicted = _unpredicted(pool.values, listed)
     find = _finder(pool.values + unpredicted)
     mapped = _mapper(label_map, find)
@@ -223,7 +223,7 @@ def _mapper(label_map: object, find: Callable[[object], int]) -> Callable[[objec
     return mapped
 
 
-def _missing_test(missing: object, classes: list[object]) -> Callable[[object], bool]:
+def missing_test(missing: object, classes: Collection[object] = ()) -> Callable[[object], bool]:
     """A blank is missing whatever the list, unless it is a class."""
     values = [missing] if np.isscalar(missing) else missing
     texts = {_whole(_text(value).strip()) for value in _listed("missing", values, gaps=True)} | {""}
