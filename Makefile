@@ -37,11 +37,11 @@ pictures: .venv/dev.stamp
 frameworks: .venv/dev.stamp
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check torch==2.13.0 jax
 
+# Rebuilds the published table beside the committed one, and fails unless the two are the same.
 table: .venv/generator.stamp
-	$(BIN)/transbound-gen build --recipe tables/recipe.toml --out tables/transbound.h5 --overwrite
-	cd tables && ../$(BIN)/python -c "import hashlib; \
-	print(hashlib.sha256(open('transbound.h5', 'rb').read()).hexdigest() + '  transbound.h5')" \
-	> transbound.h5.sha256
+	cd tables && sha256sum --check transbound.h5.sha256
+	$(BIN)/transbound-gen build --recipe tables/recipe.toml --out build/transbound.h5 --overwrite
+	$(BIN)/transbound-gen verify build/transbound.h5 --against tables/transbound.h5 --tolerance 0
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -20,14 +20,14 @@ import numpy as np
 
 from transbound_generator._store.shards import read_shard
 
-# The command itself, which then prints its peak memory and processor time, without the workers'.
+# The command itself, which then prints its peak memory, its processor time, and that with workers.
 _MEASURED_COMMAND = """
-import sys, time
+import os, sys, time
 from transbound_generator._cli.program import main
 status = main()
 # Not ru_maxrss, which starts at the parent's peak.
 peak = next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line)
-print(int(peak) * 1024, time.process_time())
+print(int(peak) * 1024, time.process_time(), sum(os.times()[:4]))
 sys.exit(status)
 """
 
@@ -45,6 +45,15 @@ def two_workers_against_one(max_N: int = 1_000_000) -> dict[str, float]:
     ]
     one, two = np.median(rounds, axis=0).tolist()
     return {"max_N": max_N, "one_worker_s": one, "two_workers_s": two, "speed_up": one / two}
+
+
+def extending_published(count: int = 100) -> dict[str, float]:
+    """Points with N from 1e6 to 1e12 and m up to 1e6, from cold. `cpu_s` includes the workers."""
+    random = np.random.default_rng(0)
+    ms, Ns = 10 ** random.uniform(1, 6, count), 10 ** random.uniform(6, 12, count)
+    points = [f"{int(m)}/{int(N)}" for m, N in zip(ms, Ns, strict=True)]
+    build = _build("--extend=published", "--points", *points)
+    return {"points": count, "seconds": build["seconds"], "cpu_s": build["cpu_s"]}
 
 
 def client_memory(max_N: int = 100_000) -> dict[str, float]:
@@ -106,13 +115,19 @@ def _build(*arguments: str) -> dict[str, float]:
         printed = subprocess.check_output([*command, f"--out={folder}/t.h5", *arguments], env=cold)
         seconds = time.perf_counter() - started
         blocks = len(os.listdir(f"{folder}/t.h5.shards"))
-    peak, client_seconds = map(float, printed.split()[-2:])
-    return {"seconds": seconds, "blocks": blocks, "peak_MB": peak / 1e6, "client_s": client_seconds}
+    peak, client, cpu = map(float, printed.split()[-3:])
+    return {
+        "seconds": seconds,
+        "blocks": blocks,
+        "peak_MB": peak / 1e6,
+        "client_s": client,
+        "cpu_s": cpu,
+    }
 
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         print(json.dumps(scaling(sys.argv[1]), indent=2))
     else:
-        for measure in (cold_build, two_workers_against_one, client_memory):
+        for measure in (cold_build, two_workers_against_one, extending_published, client_memory):
             print(measure.__name__, json.dumps(measure(), indent=2), flush=True)

@@ -10,6 +10,7 @@ import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from transbound_tables._cli.command import whole_number
@@ -19,9 +20,18 @@ from .._store.limits import QUEUE_TIMEOUT, SCHEDULER_TIMEOUT, WORKER_TIMEOUT, ch
 
 if TYPE_CHECKING:
     from .._run.build import OpenCluster
-    from .._store.recipe import Recipe
+    from .._store.blocks import Plan
 
-_RECIPE_OPTIONS = ("max_N", "dense_N", "nodes_per_octave", "tolerance", "divergences", "name")
+_RECIPE_OPTIONS = (
+    "max_N",
+    "dense_N",
+    "nodes_per_octave",
+    "tolerance",
+    "divergences",
+    "points",
+    "name",
+    "version",
+)
 _TLS_OPTIONS = ("tls_ca_file", "tls_cert", "tls_key")
 _SLURM_OPTIONS = (
     *(f"slurm_{key}" for key in ("cores", "memory", "walltime", "partition", "account", "logs")),
@@ -33,16 +43,19 @@ _SLURM_OPTIONS = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the table (options override the recipe)").add_argument
     add("--recipe", metavar="FILE", help="a TOML file")
+    add("--extend", metavar="TABLE", help='a file or "published": compute only what it lacks')
     add("--max-N", type=whole_number, metavar="N", help="cover every 1 <= m <= N up to this")
     add("--dense-N", type=whole_number, metavar="N", help="exact up to this (default: 200)")
     add("--nodes-per-octave", type=whole_number, metavar="K", help="4 to 64 (default: 16)")
     add("--tolerance", type=float, metavar="NATS", help="what a proof may add (default: 0.002)")
     add("--divergences", nargs="+", metavar="D", help="dstar, kl or both (default)")
+    add("--points", nargs="+", type=_point, metavar="M/N", help="more pairs to store exactly")
     add("--name", help="what the table is cited as (default: custom)")
+    add("--version", help="the table's version, cited with its name (default: 1)")
 
     add = parser.add_argument_group("the run").add_argument
     add("--out", metavar="FILE", help="the table to write; finished blocks wait in FILE.shards")
-    add("--dry-run", action="store_true", help="estimate core-hours and size, and stop")
+    add("--dry-run", action="store_true", help="estimate the work left and the size, and stop")
     add("--overwrite", "--force", action="store_true", help="replace FILE once the build is whole")
     add("--restart", action="store_true", help="discard the shards of an earlier build")
     add("--keep-shards", action="store_true", help="keep the shards, and their measured times")
@@ -85,12 +98,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--slurm-option", action="append", metavar="OPT", help="as in --slurm-option=--qos=long")
 
 
+def _point(text: str) -> tuple[int, int]:
+    m, slash, N = text.partition("/")
+    if not slash:
+        raise argparse.ArgumentTypeError(f"a point is M/N, as in 1295/12959; got {text!r}")
+    return whole_number(m), whole_number(N)
+
+
 def run(options: argparse.Namespace) -> None:
     _check(options)
     with needs_extra("generator"):
-        recipe = _recipe(options)
+        plan = _plan(options)
         if options.dry_run:
-            print(_estimate(recipe, options.block_seconds))
+            print(_estimate(plan, None if options.restart else options.out))
             return
         from .._run.build import Settings, build_on
 
@@ -101,19 +121,18 @@ def run(options: argparse.Namespace) -> None:
         restart=options.restart,
         keep_shards=options.keep_shards,
         progress=not options.quiet,
-        block_seconds=options.block_seconds,
         timeout=options.timeout,
         worker_timeout=usual_wait if options.worker_timeout is None else options.worker_timeout,
     )
     _silence_dask()
     with _stopping_cleanly():
-        table = build_on(open_cluster, recipe, options.out, settings)
+        table = build_on(open_cluster, plan, options.out, settings)
     print(f"wrote {options.out}: {_size(os.path.getsize(options.out))}, sha256 {table.digest}")
 
 
 def _check(options: argparse.Namespace) -> None:
-    if options.recipe is None and options.max_N is None:
-        raise ValueError("give --max-N or --recipe")
+    if options.recipe is None and options.max_N is None and options.extend is None:
+        raise ValueError("give --max-N or --recipe, or a table to --extend")
     if not options.out and not options.dry_run:
         raise ValueError("give --out FILE, or --dry-run")
     for key in ("workers", "slurm", "slurm_cores"):
@@ -125,7 +144,7 @@ def _check(options: argparse.Namespace) -> None:
         for key in keys:
             if getattr(options, key) is not None and not present:
                 raise ValueError(f"{_flag(key)} needs {needed}")
-    for key in ("scheduler", "scheduler_file"):
+    for key in ("extend", "scheduler", "scheduler_file"):
         if getattr(options, key) == "":  # an unset shell variable
             raise ValueError(f"{_flag(key)} is empty")
 
@@ -134,27 +153,38 @@ def _flag(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
-def _recipe(options: argparse.Namespace) -> Recipe:
+def _plan(options: argparse.Namespace) -> Plan:
+    from .._store.blocks import Plan
+    from .._store.extension import Base
     from .._store.recipe import Recipe, read_keys
 
-    given = {key: v for key in _RECIPE_OPTIONS if (v := getattr(options, key)) is not None}
-    if options.recipe is None:
-        return Recipe(**given)
-    origin = f"{options.recipe} with the options given" if given else options.recipe
-    return Recipe.from_keys(read_keys(options.recipe) | given, origin)
+    keys = {key: v for key in _RECIPE_OPTIONS if (v := getattr(options, key)) is not None}
+    origin = "the options given"
+    if options.recipe is not None:
+        origin = f"{options.recipe} with {origin}" if keys else options.recipe
+        keys = read_keys(options.recipe) | keys
+    if options.extend is None:
+        return Plan(Recipe.from_keys(keys, origin), options.block_seconds)
+    base = Base(options.extend)
+    return Plan(base.extended(keys, origin), options.block_seconds, base)
 
 
-def _estimate(recipe: Recipe, block_seconds: float | None) -> str:
-    from .._store.blocks import Plan
+def _estimate(plan: Plan, out: str | None) -> str:
+    """What is left to do, given the shards that wait by `out`."""
+    from .._run.task import origin_of
+    from .._store.assembly import check_name
     from .._store.costs import file_bytes
+    from .._store.shards import Shards, folder_for
 
-    plan = Plan(recipe, block_seconds)
+    recipe = plan.recipe
+    check_name(recipe)
+    done = Shards(folder_for(Path(os.path.realpath(out))), origin_of(plan)).sound() if out else ()
+    left = [block.seconds for block in plan if block.name not in done]
     return (
-        f"table:  {recipe.name} {recipe.version}, {' and '.join(recipe.divergences)} "
-        f"for N <= {recipe.max_N:,}\n"
-        f"blocks: {plan.count}\n"
-        f"time:   about {float(f'{plan.seconds / 3600:.2g}'):g} core-hours "
-        f"({_duration(plan.seconds)} on one core), and each worker's start\n"
+        f"table:  {recipe.name} {recipe.version}, {recipe._coverage()}\n"
+        f"blocks: {len(left)}{f' left of {plan.count}' if len(left) < plan.count else ''}\n"
+        f"time:   about {float(f'{sum(left) / 3600:.2g}'):g} core-hours "
+        f"({_duration(sum(left))} on one core), and each worker's start\n"
         f"size:   about {_size(file_bytes(recipe))}"
     )
 

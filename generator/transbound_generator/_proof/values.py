@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transbound_tables.query.format import Grid, bilinear, sizes
-from transbound_tables.query.types import Floats
+from transbound_tables.query.types import Flags, Floats
 
 from .._kernels import kl
 from .._kernels.tabulated import KERNELS
@@ -42,15 +42,22 @@ def dense_values(divergence: str, Ns: range) -> Floats:
     return np.array([stored_value(divergence, m, N) for N in Ns for m in range(1, N + 1)])
 
 
-def tile_values(divergence: str, grid: Grid, tolerance: float, rows: range, columns: range) -> Tile:
-    """The cells `rows` x `columns`. Their margins also hold for any larger corner values."""
+def tile_values(
+    divergence: str,
+    grid: Grid,
+    tolerance: float,
+    rows: range,
+    columns: range,
+    wanted: Flags | bool = True,
+) -> Tile:
+    """The `wanted` cells of `rows` x `columns`. Their margins also hold for any larger corners."""
     axis = grid.axis().tolist()
     xs, ys = axis[rows.start : rows.stop + 1], axis[columns.start : columns.stop + 1]
     used = grid.used_cells(divergence)[rows.start : rows.stop, columns.start : columns.stop]
     nodes = np.full((len(xs), len(ys)), np.nan)
     margins = np.full(used.shape, np.nan, np.float32)
     worst_slack = 0.0
-    for i, j in np.argwhere(used).tolist():
+    for i, j in np.argwhere(used & wanted).tolist():
         corners = nodes[i : i + 2, j : j + 2]
         for a, b in np.argwhere(np.isnan(corners)).tolist():
             value = _CORNER_KERNELS[divergence](*sizes(divergence, xs[i + a], ys[j + b]))

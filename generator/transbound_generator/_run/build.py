@@ -12,10 +12,11 @@ from transbound_tables import Table, _progress
 from transbound_tables._files import write_file
 from transbound_tables.query.reader import parse_table
 
-from .._store.assembly import assemble
+from .._store.assembly import assemble, check_name
 from .._store.blocks import Plan
+from .._store.extension import Base
 from .._store.limits import SCHEDULER_TIMEOUT, WORKER_TIMEOUT, check_seconds, check_workers
-from .._store.recipe import Recipe
+from .._store.recipe import Recipe, read_keys
 from .._store.shards import Shards, claim
 from .._store.writer import table_bytes
 from .cluster import Cluster
@@ -37,7 +38,6 @@ class Settings(NamedTuple):
     restart: bool
     keep_shards: bool
     progress: bool
-    block_seconds: float | None
     timeout: float
     worker_timeout: float
 
@@ -46,6 +46,7 @@ def build(
     recipe: Recipe | str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
+    extend: Table | str | os.PathLike[str] | None = None,
     client: Client | None = None,
     workers: int | None = None,
     overwrite: bool = False,
@@ -65,6 +66,9 @@ def build(
     recipe : Recipe or path
         A path names a TOML file.
     out : path
+        The table file to write.
+    extend : Table, path or "published", optional
+        Keep all that this table holds, and compute only what `recipe` adds to it.
     client : distributed.Client, optional
         Your own cluster, which is left running. Its workers need this same version of the
         package, and no shared file system. By default a cluster is started on loopback.
@@ -99,37 +103,41 @@ def build(
     """
     if not isinstance(recipe, Recipe | str | os.PathLike):
         raise TypeError(f"recipe must be a Recipe or the path of one; got {recipe!r}")
-    if not isinstance(recipe, Recipe):
-        recipe = Recipe.load(recipe)
-    settings = Settings(
-        overwrite, restart, keep_shards, progress, block_seconds, timeout, worker_timeout
-    )
+    if extend is None:
+        plan = Plan(recipe if isinstance(recipe, Recipe) else Recipe.load(recipe), block_seconds)
+    else:
+        base = Base(extend)
+        keys = vars(recipe) if isinstance(recipe, Recipe) else read_keys(recipe)
+        plan = Plan(base.extended(keys, "recipe"), block_seconds, base)
+    settings = Settings(overwrite, restart, keep_shards, progress, timeout, worker_timeout)
     if client is None:
         check_workers("workers", workers)
-        return build_on(lambda blocks: local_cluster(workers, blocks), recipe, out, settings)
+        return build_on(lambda blocks: local_cluster(workers, blocks), plan, out, settings)
     if workers is not None:
         raise ValueError("workers sizes the default cluster, so it cannot go with client")
     if not hasattr(client, "submit") or not hasattr(client, "nthreads"):
         raise TypeError(f"client must be a distributed.Client; got a {type(client).__name__}")
     if client.status != "running" or client.asynchronous:
         raise ValueError("client must be running, and not asynchronous")
-    return build_on(lambda blocks: nullcontext(Cluster(client)), recipe, out, settings)
+    return build_on(lambda blocks: nullcontext(Cluster(client)), plan, out, settings)
 
 
 def build_on(
-    open_cluster: OpenCluster, recipe: Recipe, out: str | os.PathLike[str], settings: Settings
+    open_cluster: OpenCluster, plan: Plan, out: str | os.PathLike[str], settings: Settings
 ) -> Table:
     """The cluster is opened only if blocks are missing, and closed before they are assembled."""
     check_seconds("timeout", settings.timeout)
     check_seconds("worker_timeout", settings.worker_timeout)
     path = Path(os.path.realpath(out))  # so that two names of one file share a lock
     _check_output(path, settings.overwrite)
-    plan = Plan(recipe, settings.block_seconds)
+    check_name(plan.recipe)
     note = _progress.note if settings.progress else lambda text: None
-    with claim(path, origin_of(recipe)) as shards:
+    with claim(path, origin_of(plan)) as shards:
         _check_output(path, settings.overwrite)  # the lock's last holder may have just finished
         if settings.restart:
             shards.clear()
+        if plan.base:
+            note(f"extending to {plan.recipe._coverage()}, at tolerance {plan.recipe.tolerance:g}")
         for name in shards.damaged():
             note(f"{name} was damaged, and will be computed again")
         tally = Tally(plan, shards)
@@ -143,8 +151,8 @@ def build_on(
                 ):
                     note(f"{missing} blocks to compute; waiting for a worker")
                     dispatcher = Dispatcher(cluster, settings.timeout, settings.worker_timeout)
-                    dispatcher.run(recipe, shards, tally, report)
-            _publish(table_bytes(assemble(recipe, plan, shards)), path, shards, settings.overwrite)
+                    dispatcher.run(shards, tally, report)
+            _publish(table_bytes(assemble(plan, shards)), path, shards, settings.overwrite)
         if not settings.keep_shards:
             shards.clear()
         return Table.open(out)

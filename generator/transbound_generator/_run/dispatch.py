@@ -13,7 +13,6 @@ from typing import Protocol, TypeVar
 from transbound_tables._progress import Report
 
 from .._store.blocks import Block, Plan
-from .._store.recipe import Recipe
 from .._store.shards import Shards
 from .cluster import Cluster
 from .task import origin_of, remote_call, request_for
@@ -62,16 +61,16 @@ class Dispatcher:
         self._silence = 0.0
         self._census = self._ask_for_threads()
 
-    def run(self, recipe: Recipe, shards: Shards, tally: Tally, report: Report) -> None:
+    def run(self, shards: Shards, tally: Tally, report: Report) -> None:
         """Compute the blocks that have no shard."""
-        origin, begun = origin_of(recipe), False
+        origin, begun = origin_of(tally.plan), False
         blocks = (block for block in tally.plan if block.name not in shards)
         try:
             while True:
                 self._look(tally.done)
                 window = _BLOCKS_PER_THREAD * sum(self._threads.values()) + _SPARE_BLOCKS
                 for block in itertools.islice(blocks, max(window - len(self._running), 0)):
-                    self._submit(block, origin.code, request_for(block, recipe, origin))
+                    self._submit(block, origin.code, request_for(block, tally.plan, origin))
                 # Not before the first worker, or a wait in the queue would count as slow work.
                 if begun := begun or bool(self._threads) or not self._running:
                     workers = f"{len(self._threads)} worker{'s' * (len(self._threads) != 1)}"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import hashlib
+import itertools
 import json
 import platform
 import time
@@ -18,8 +20,7 @@ from transbound_tables._loading import needs_extra
 from transbound_tables.query.format import Grid
 from transbound_tables.query.types import Array
 
-from .._store.blocks import Block
-from .._store.recipe import Recipe
+from .._store.blocks import Block, Plan
 from .._store.shards import Origin, Shard, encode
 from .._support.sources import source_digest
 
@@ -46,15 +47,20 @@ class _Request(TypedDict):
     columns: tuple[int, int]
     grid: tuple[int, int, int]
     tolerance: float
-    points: tuple[tuple[int, int], ...]
+    points: list[tuple[int, int]]
+    cells: list[list[int]]  # 1 for each that is wanted
 
 
-def origin_of(recipe: Recipe) -> Origin:
-    return Origin(hashlib.sha256(recipe.to_toml().encode()).hexdigest(), CODE_VERSION)
+def origin_of(plan: Plan) -> Origin:
+    """Without the name and version, so that a build can be finished under others."""
+    text = dataclasses.replace(plan.recipe, name="any", version="any").to_toml()
+    text += plan.base.identity if plan.base else ""
+    return Origin(hashlib.sha256(text.encode()).hexdigest(), CODE_VERSION)
 
 
-def request_for(block: Block, recipe: Recipe, origin: Origin) -> str:
-    rows, columns = block.rows, block.columns
+def request_for(block: Block, plan: Plan, origin: Origin) -> str:
+    recipe, rows, columns, wanted = plan.recipe, block.rows, block.columns, plan.wanted(block)
+    points = recipe.points[rows.start : rows.stop] if block.part == "points" else ()
     request: _Request = {
         "origin": origin,
         "name": block.name,
@@ -64,7 +70,8 @@ def request_for(block: Block, recipe: Recipe, origin: Origin) -> str:
         "columns": (columns.start, columns.stop),
         "grid": recipe.grid,
         "tolerance": recipe.tolerance,
-        "points": recipe.points[rows.start : rows.stop] if block.part == "points" else (),
+        "points": list(itertools.compress(points, wanted[:, 0])),
+        "cells": wanted.astype(int).tolist() if block.part == "cells" else [],
     }
     return json.dumps(request)
 
@@ -94,7 +101,8 @@ def _arrays(asked: _Request) -> dict[str, Array]:
     if asked["part"] == "points":
         return {"values": np.array([values.stored_value(divergence, *p) for p in asked["points"]])}
     grid, rows, columns = Grid(*asked["grid"]), range(start, stop), range(*asked["columns"])
-    tile = values.tile_values(divergence, grid, asked["tolerance"], rows, columns)
+    wanted = np.array(asked["cells"], bool)
+    tile = values.tile_values(divergence, grid, asked["tolerance"], rows, columns, wanted)
     return {key: np.asarray(value) for key, value in tile._asdict().items()}
 
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transbound_tables.query.types import Floats
+from transbound_tables.query.format import dense_index
+from transbound_tables.query.types import Flags, Floats
 
 from .costs import cell_seconds, dense_seconds, point_seconds
+from .extension import Base, starting_sheet
 from .limits import check_seconds
 from .recipe import Recipe
 
@@ -35,19 +37,19 @@ class Block(NamedTuple):
 
 
 class Plan:
-    """The blocks of a recipe. They are made afresh on each pass, and never held."""
+    """The blocks of a recipe, less what `base` holds. They are made afresh on each pass."""
 
-    def __init__(self, recipe: Recipe, block_seconds: float | None = None) -> None:
+    def __init__(
+        self, recipe: Recipe, block_seconds: float | None = None, base: Base | None = None
+    ) -> None:
         if block_seconds is not None:
             check_seconds("block_seconds", block_seconds)
+        self.recipe, self.base = recipe, base
         self._costs: dict[tuple[str, str], Floats] = {}
         # kl first: its costs are the less certain, and a surprise matters least at the start.
         for divergence in reversed(recipe.divergences):
-            self._costs |= {
-                (divergence, "points"): point_seconds(divergence, recipe)[:, None],
-                (divergence, "cells"): cell_seconds(divergence, recipe),
-                (divergence, "dense"): dense_seconds(divergence, recipe)[:, None],
-            }
+            for part, costs in _missing_costs(divergence, recipe, base).items():
+                self._costs[divergence, part] = costs
         self.seconds = float(sum(costs.sum() for costs in self._costs.values()))
         usual = float(np.clip(self.seconds / _USUAL_COUNT, *_BLOCK_SECONDS))
         self._block_seconds = block_seconds or usual
@@ -55,9 +57,24 @@ class Plan:
 
     def __iter__(self) -> Iterator[Block]:
         for (divergence, part), costs in self._costs.items():
-            rows, columns = map(range, costs.shape)
+            first = int(costs.any(axis=1).argmax()) if costs.size else 0
+            rows, columns = range(first, len(costs)), range(costs.shape[1])
             for piece in _split(costs, rows, columns, self._block_seconds):
                 yield Block(divergence, part, *piece)
+
+    def wanted(self, block: Block) -> Flags:
+        """Marks what is to be computed in the block's rectangle. In a dense one that is all."""
+        return self._costs[block.divergence, block.part][np.ix_(block.rows, block.columns)] > 0
+
+
+def _missing_costs(divergence: str, recipe: Recipe, base: Base | None) -> dict[str, Floats]:
+    known = starting_sheet(divergence, recipe, base)
+    rows = known.dense[dense_index(np.array(1), np.arange(1, recipe.dense_N + 1, dtype=np.int64))]
+    return {
+        "points": (point_seconds(divergence, recipe) * np.isnan(known.point_values))[:, None],
+        "cells": cell_seconds(divergence, recipe) * np.isnan(known.margins),
+        "dense": (dense_seconds(divergence, recipe) * np.isnan(rows))[:, None],
+    }
 
 
 def _split(

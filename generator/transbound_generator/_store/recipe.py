@@ -132,6 +132,11 @@ class Recipe:
             f"points = [{points}]\n"
         )
 
+    def _coverage(self) -> str:
+        count = len(self.points)
+        points = f", and {count:,} extra point{'s' * (count > 1)}" if count else ""
+        return f"{' and '.join(self.divergences)} for N <= {self.max_N:,}{points}"
+
     @property
     def grid(self) -> Grid:
         return Grid(self.max_N, self.dense_N, self.nodes_per_octave)

@@ -23,7 +23,7 @@ _SHARD, _LOCK = ".shard", "lock"
 
 
 class Origin(NamedTuple):
-    recipe: str  # SHA-256 of its text
+    recipe: str  # SHA-256 of what it computes, and of the table that it extends
     code: str
 
 
@@ -72,28 +72,31 @@ class Shards:
         write_file(self._path(name), data)
 
     def load(self, name: str) -> Shard | None:
-        """None if the shard is absent or damaged; a damaged one is removed."""
-        path = self._path(name)
-        if not path.exists():
+        """None if the shard is absent or damaged."""
+        try:
+            shard = read_shard(self._path(name))
+        except FileNotFoundError:
             return None
-        shard = read_shard(path)
         if shard is not None and shard.origin != self._origin:
             other = "recipe"
-            if shard.origin.recipe == self._origin.recipe:
+            if shard.origin.code != self._origin.code:
                 other = f"version of transbound-tables ({shard.origin.code})"
             raise ValueError(
                 f"{self.folder} holds shards of another {other}; finish that build, choose "
                 "another output, or discard them with --restart"
             )
-        if shard is None or shard.name != name:
-            path.unlink()
-            return None
-        return shard
+        return shard if shard is not None and shard.name == name else None
+
+    def sound(self) -> set[str]:
+        """The names of the shards that can be used. This changes nothing, and needs no lock."""
+        paths = self._files(_SHARD) if self.folder.is_dir() else ()
+        return {path.stem for path in paths if self.load(path.stem) is not None}
 
     def damaged(self) -> Iterator[str]:
         """Check every shard, and name those that had to be removed."""
         for path in self._files(_SHARD):
             if self.load(path.stem) is None:
+                path.unlink()
                 yield path.name
 
     def clear(self, suffix: str = _SHARD) -> None:

@@ -149,6 +149,10 @@ def test_a_dry_run_estimates_and_touches_nothing(out, capsys):
     [
         ("--out new.h5", "give --max-N or --recipe"),
         ("--max-N 9", "give --out FILE"),
+        ("--extend= --out new.h5", "--extend is empty"),
+        ("--extend absent.h5 --out new.h5", "absent.h5"),
+        ("--extend old.h5 --out new.h5", "old.h5: not an HDF5 file"),
+        ("--extend published --points 5/3 --out new.h5", "m of points[0] must be"),
         ("--max-N 0 --out new.h5", "max_N must be a whole number from 1"),
         ("--recipe absent.toml --out new.h5", "absent.toml"),
         ("--max-N 9 --out new.h5 --workers 0", "--workers must be a whole number from 1"),
