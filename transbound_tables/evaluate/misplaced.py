@@ -84,7 +84,7 @@ def refuse_misplaced(
 def refuse_miscounted(rows: Array, predictions: Array, labels: Array, chance: float) -> None:
     """Rows that count from 1, or as a spreadsheet's do. `predictions` has the whole pool's codes.
 
-    Unless the model itself fits an earlier row better, a uniform sample fails with `chance` at most.
+    Unless the model itself fits an earlier row better, a false alarm has at most this `chance`.
     """
     deviations = math.sqrt(2 * math.log(2 / chance)) + 0.01
     for first in (1, 2):

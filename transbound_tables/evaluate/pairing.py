@@ -90,14 +90,14 @@ def refuse_misaligned_sample(
     indexed = False
     for name, (dimension, index, coordinates) in whole:
         taken = None
+        if (
+            is_default(index)
+            and axis.labels is not None
+            and not could_select(axis.labels.tolist(), N)
+        ):
+            index = None  # it says nothing of labels that cannot have come from it
         if index is not None and len(index.tolist()) == N:
-            # A default index says nothing of labels that cannot have come from it.
-            if (
-                not is_default(index)
-                or axis.labels is None
-                or could_select(axis.labels.tolist(), N)
-            ):
-                taken, indexed = _Listed(cast(_Selectable, index).take(rows).tolist()), True
+            taken, indexed = _Listed(cast(_Selectable, index).take(rows).tolist()), True
         named = {
             key: cast(_Selectable, along).take(rows)
             for key, along in (coordinates or {}).items()

@@ -66,6 +66,9 @@ class Predictions:
         self._least_rows = _FRAME_ROWS if hasattr(matrix, "columns") else 1
         self.corner = as_array("predictions", self._rows[:1])[:, :1]
 
+    def first_voter(self) -> Array:
+        return np.concatenate([block[:, 0].copy() for _, block in self.blocks()])
+
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         row_bytes = self.shape[1] * max(self.corner.itemsize, 8)
         step = min(max(_BLOCK_BYTES // row_bytes, 1), BLOCK_ROWS)
