@@ -47,6 +47,7 @@ def results() -> Iterator[Result]:
         for result in (*_lookups(divergence), *_bounds(divergence), _first_answer(divergence)):
             yield result._replace(work=f"{result.work}, `{divergence}`")
     yield from _past_the_table()
+    yield from _hot_loops()
     given = {"risk": 0.2, "kl": 5, "N": 10**9, "divergence": "best"}
     plans = [partial(tt.required_m, 0.2002, on=on, **given) for on in ("full", "unlabeled")]
     seconds = max(times(*plans, rounds=3))
@@ -78,6 +79,16 @@ def _past_the_table() -> Iterator[Result]:
         exact = exact_log_complexity(m, N, divergence="kl")
         slack = max(slack, (tt.log_complexity(m, N, divergence="kl") - exact).max())
     yield Result("slack of `kl`, N from 1e9 to 1e12", f"{slack:.4f} nat", "1.01", slack <= 1.01)
+
+
+def _hot_loops() -> Iterator[Result]:
+    scalar = partial(tt.risk_bound, 0.2, kl=5.0, m=1295, N=12959)
+    for work, function, risk in (
+        ("a bound in an array of one entry", tt.risk_bound, np.array([0.2])),
+        ("a scalar gradient", tt.risk_bound_gradient, 0.2),
+    ):
+        pair = partial(function, risk, **scalar.keywords), scalar
+        yield at_most(f"{work}, against a scalar bound", *times(*pair, rounds=20, calls=200), 3)
 
 
 def _bounds(divergence: str) -> Iterator[Result]:

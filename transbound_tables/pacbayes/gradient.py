@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..query.bounds import method_for
-from ..query.inversion import ARRAY, rooms
-from ..query.problem import Divergence, Guess, Method, Options, Problem, checked_problem
+from ..query.inversion import Operations, rooms
+from ..query.problem import Chunk, Divergence, Guess, Method, Options, Problem, checked_problem
 from ..query.table import Table
 from ..query.theorem5 import GAPS, Tabulated
 from ..query.types import Floats, Number, Part, Real, Side, Value
@@ -100,7 +99,11 @@ def risk_bound_gradient(
         table=table,
         expect=expect,
     )
-    method = method_for(divergence, problem)
+    return gradient_of(method_for(divergence, problem), problem)
+
+
+def gradient_of(method: Method, problem: Problem) -> Gradient:
+    """`risk_bound_gradient` for checked arguments."""
     in_risk, in_kl = slopes(method, problem)
     return Gradient(bound=method.bound(problem), risk=in_risk, kl=in_kl)
 
@@ -108,51 +111,52 @@ def risk_bound_gradient(
 def slopes(method: Method, problem: Problem) -> tuple[Real, Real]:
     """The derivatives of the bound in the risk and in KL."""
     if isinstance(method, Tabulated):
-        return _tabulated_slopes(method, problem)
+        both = problem.evaluate(lambda ops, x: method.apply(_both_slopes, ops, problem, x), complex)
+        return both.real, both.imag
     if isinstance(method, Mixture):
         return method.slopes(problem)
     raise ValueError(f"divergence={method.name!r} has no gradient")
 
 
-def _tabulated_slopes(method: Tabulated, problem: Problem) -> tuple[Real, Real]:
-    """By implicit differentiation of m D(q, p) = budget."""
-    sign = 1 if problem.side == "upper" else -1
-
-    def both(method: Tabulated, _: object, problem: Problem, x: Any) -> object:
-        behind, ahead = rooms(ARRAY, x.risk, problem.side)
-        # With m = N nothing is unlabelled: any N > m serves, as the last line multiplies by 0.
-        N = x.N + (x.m == x.N)
-        tightest, result = np.full_like(x.risk, np.inf), np.zeros(len(N), complex)
-        for divergence in method.divergences:
-            nats = method.budget(ARRAY, divergence, problem, x)
-            y = GAPS[divergence](ARRAY, behind, ahead, nats, x.m, N, "unlabeled")
-            in_risk, in_kl = _SLOPES[divergence](behind, ahead, y, x.m, N)
-            free = y < ahead
-            found = np.where(free, in_risk, 0.0) + 1j * np.where(free, sign * in_kl, 0.0)
-            result, tightest = np.where(y < tightest, found, result), np.minimum(y, tightest)
-        return x.m / x.N + (x.N - x.m) / x.N * result if problem.on == "full" else result
-
-    # One complex number carries both slopes through `map`.
-    packed = method.map(both, problem, complex)
-    return packed.real, packed.imag
+def _both_slopes(method: Tabulated, ops: Operations, problem: Problem, x: Problem | Chunk) -> Any:
+    """By implicit differentiation of m D(q, p) = budget. One complex number carries the two."""
+    in_kl_unit = 1j if problem.side == "upper" else -1j
+    behind, ahead = rooms(ops, x.risk, problem.side)
+    # With m = N nothing is unlabelled: any N > m serves, as the last line multiplies by 0.
+    N = x.N + (x.m == x.N)
+    tightest: Real = ahead  # a bound that is clipped there has no slope on U
+    result: Any = 0j
+    for divergence in method.divergences:
+        nats = method.budget(ops, divergence, problem, x)
+        y = GAPS[divergence](ops, behind, ahead, nats, x.m, N, "unlabeled")
+        inside = ops.minimum(y, ahead * _BELOW_ONE)  # keeps the slopes finite
+        in_risk, in_kl = _SLOPES[divergence](ops, behind, ahead, inside, x.m, N)
+        result = (y < tightest) * (in_risk + in_kl_unit * in_kl) + (y >= tightest) * result
+        tightest = ops.minimum(y, tightest)
+    return x.m / x.N + (x.N - x.m) / x.N * result if problem.on == "full" else result
 
 
-def _dstar_slopes(behind: Real, ahead: Real, y: Real, m: Floats, N: Floats) -> tuple[Real, Real]:
+def _dstar_slopes(
+    ops: Operations, behind: Real, ahead: Real, y: Real, m: Real, N: Real
+) -> tuple[Real, Real]:
     """Of the upper bound on R_U, which lies y from q, in the risk and in KL."""
     beta, gamma = m / N, (N - m) / N
     x, z = gamma * y, beta * y
-    logit_q_to_p = np.log1p(x / behind) + np.log1p(x / (ahead - x))
-    logit_p_to_r = np.log1p(z / (behind + x)) + np.log1p(z / (ahead - y))
+    logit_q_to_p = ops.log1p(x / behind) + ops.log1p(x / (ahead - x))
+    logit_p_to_r = ops.log1p(z / (behind + x)) + ops.log1p(z / (ahead - y))
     return beta * logit_q_to_p / (gamma * logit_p_to_r), 1 / ((N - m) * logit_p_to_r)
 
 
-def _kl_slopes(behind: Real, ahead: Real, y: Real, m: Floats, N: Floats) -> tuple[Real, Real]:
+def _kl_slopes(
+    ops: Operations, behind: Real, ahead: Real, y: Real, m: Real, N: Real
+) -> tuple[Real, Real]:
     """Of the upper bound on R_U, which lies y from q, in the risk and in KL."""
     beta, gamma = m / N, (N - m) / N
     x = gamma * y
-    logit_q_to_p = np.log1p(x / behind) + np.log1p(x / (ahead - x))
+    logit_q_to_p = ops.log1p(x / behind) + ops.log1p(x / (ahead - x))
     inverse_slope = (behind + x) * (ahead - x) / x
     return (logit_q_to_p * inverse_slope - beta) / gamma, inverse_slope / (m * gamma)
 
 
 _SLOPES = {"dstar": _dstar_slopes, "kl": _kl_slopes}
+_BELOW_ONE = 1 - 2.0**-53

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable, Collection, Iterator
-from typing import cast
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -25,7 +25,7 @@ SIDES: tuple[Side, Side] = ("upper", "lower")
 ENDS: tuple[Ends, ...] = (*SIDES, "both")
 PARTS: tuple[Part, Part] = ("full", "unlabeled")
 
-_CHUNK = 16384  # keeps the temporaries of an inversion in the processor's cache
+CHUNK = 16384  # keeps the temporaries of an inversion in the processor's cache
 _BELOW_ONE = math.nextafter(1.0, 0.0)
 _LEAST_FLOAT = math.nextafter(0.0, 1.0)
 _KL_ADVICE = (
@@ -50,12 +50,19 @@ def check_range(
             return float(value)
     elif type(value) is int and low <= value <= high and value <= LARGEST_N:
         return float(value)
+    elif _is_lone(value) and low <= value.item() <= high and not flushes_subnormals():
+        return value
 
     array = as_numbers(name, value)
     if array.size and not low <= float(array.min()) <= float(array.max()) <= high:
         wide = array.astype(np.float64)
         refuse_where(name, array, ~((low <= wide) & (wide <= high)), requirement, advice)
     return array if array.ndim else float(array)
+
+
+def _is_lone(value: object) -> TypeGuard[Array]:
+    """A plain array of one number, as optimisers pass."""
+    return type(value) is np.ndarray and value.shape == (1,) and value.dtype.char in "dfilq"
 
 
 def check_probability(name: str, value: object) -> Real:
@@ -76,8 +83,8 @@ def check_delta(delta: object) -> Real:
 
 def check_kl(kl: object, name: str = "kl") -> Real:
     """The result may still be as low as -KL_ROUNDING, which stands for 0."""
-    if type(kl) is float and kl >= LEAST_NORMAL:
-        return kl
+    if (type(kl) is float and kl >= LEAST_NORMAL) or (type(kl) is int and 0 <= kl <= LARGEST_N):
+        return float(kl)
     return check_range(name, kl, -KL_ROUNDING, math.inf, "at least 0", _KL_ADVICE)
 
 
@@ -102,10 +109,9 @@ def check_sizes(m: object, N: object, *, on: str = "full") -> tuple[Real, Real]:
     if type(m) is int and type(N) is int and m >= 1 and m + unlabeled <= N <= LARGEST_N:
         return m, N
     sizes = labelled, total = check_count("m", m), check_count("N", N)
-    if type(labelled) is int and type(total) is int and labelled + unlabeled <= total:
-        return sizes
-
     refuse_misaligned(m=m, N=N)
+    if (lone := lone_entries(*sizes)) and lone[0] + unlabeled <= lone[1]:
+        return sizes
     common_shape(m=labelled, N=total)
     too_many = (np.greater_equal if unlabeled else np.greater)(*sizes, signature="dd->?")
     if not too_many.any():
@@ -133,10 +139,26 @@ def common_shape(**arguments: ArrayLike) -> tuple[int, ...]:
         raise ValueError(f"these shapes do not broadcast together: {listed}") from None
 
 
+def lone_entries(*checked: Real | None) -> list[Any] | None:
+    """The arguments as Python numbers, which are far quicker, unless one has several entries."""
+    try:
+        return [x.item() if isinstance(x, np.ndarray) else x for x in checked]
+    except ValueError:
+        return None
+
+
+def shaped_like(result: object, *checked: Real | None) -> Real:
+    """The `result` for `lone_entries`, in the shape to which they broadcast."""
+    for x in checked:
+        if isinstance(x, np.ndarray):
+            result = np.array(result, ndmin=x.ndim)
+    return cast(Real, result)
+
+
 def broadcast_map(
     function: Callable[..., object],
     dtype: DTypeLike = np.float64,
-    chunk_size: int = _CHUNK,
+    chunk_size: int = CHUNK,
     /,
     **arguments: ArrayLike,
 ) -> Real:
@@ -154,7 +176,7 @@ def broadcast_map(
     return cast(Real, result if result.ndim else result.item())
 
 
-def _chunks(arrays: list[ArrayLike], size: int = _CHUNK) -> Iterator[tuple[Floats, ...]]:
+def _chunks(arrays: list[ArrayLike], size: int = CHUNK) -> Iterator[tuple[Floats, ...]]:
     for chunk in np.nditer(
         arrays,
         flags=["external_loop", "buffered", "zerosize_ok"],

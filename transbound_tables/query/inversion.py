@@ -149,7 +149,7 @@ def _enclose(ops: Operations, y: Real, gain: Real, loss: Real, budget: Real) -> 
 
 def _solve(ops: Operations, equation: Equation, y: Real, high: Real, *problem: Real) -> Real:
     """Start from y, knowing an upper limit `high`. `problem` is the rest of the equation."""
-    _, ahead, *_ = problem
+    _, ahead = problem[:2]
     end = ahead * _NEAR_END
     for _ in range(_UNCHECKED_STEPS):
         _, _, y = equation(ops, ops.minimum(ops.maximum(y, _LEAST_MOVE), end), *problem)
@@ -162,7 +162,7 @@ def _finish(
     """Narrow [low, high] around the root, going on with the entries that are not yet tight."""
     if step == len(_DITHERS):
         return ops.minimum(high, _bisect_gap(ops, equation, problem))
-    behind, ahead, budget, *_ = problem
+    behind, ahead, budget = problem[:3]
     y = ops.minimum(ops.maximum(y * _DITHERS[step], _LEAST_MOVE), ahead * _NEAR_END)
     gain, loss, next_y = equation(ops, y, *problem)
     below, above = _enclose(ops, y, gain, loss, budget)
@@ -259,4 +259,6 @@ def kl_inverse(q: ArrayLike, epsilon: ArrayLike, *, side: Side = "upper") -> Rea
 
     if type(q) is type(epsilon) is float:
         return inverse(SCALAR, q, epsilon)
+    if lone := arguments.lone_entries(q, epsilon):
+        return arguments.shaped_like(inverse(SCALAR, *map(float, lone)), q, epsilon)
     return arguments.broadcast_map(lambda *chunk: inverse(ARRAY, *chunk), q=q, epsilon=epsilon)

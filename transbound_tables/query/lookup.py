@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import broadcast_map, check_choice, check_sizes
+from .arguments import broadcast_map, check_choice, check_sizes, lone_entries, shaped_like
 from .format import DIVERGENCES, SOURCES, Tabulated
 from .table import Table, resolve_table
 from .types import Array, Floats, Number, Real, Value
@@ -71,6 +71,8 @@ def log_complexity(
     table = resolve_table(table)
     if type(m) is int and type(N) is int:
         return table._lookup_one(divergence, m, N)[0]
+    if lone := lone_entries(m, N):
+        return shaped_like(table._lookup_one(divergence, *map(int, lone))[0], m, N)
     return broadcast_map(
         lambda m, N: table._lookup_many(divergence, m, N)[0], np.float64, _CHUNK, m=m, N=N
     )

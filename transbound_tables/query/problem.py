@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import arguments
+from .inversion import ARRAY, SCALAR, Operations
 from .table import Table
 from .types import Floats, Part, Real, Side
 
@@ -73,6 +74,24 @@ class Problem(NamedTuple):
     def map(self, formula: Callable[[Chunk], object], dtype: DTypeLike = np.float64) -> Real:
         """Apply `formula` a chunk at a time, with NumPy's warnings off. Scalars give a number."""
         return arguments.broadcast_map(lambda *x: formula(Chunk(*x)), dtype, **self.numbers())
+
+    def evaluate(
+        self,
+        formula: Callable[[Operations, Problem | Chunk], object],
+        dtype: DTypeLike = np.float64,
+        chunk_size: int = arguments.CHUNK,
+    ) -> Real:
+        """Apply `formula` to floats if there is one entry, and otherwise a chunk at a time."""
+        if self.is_scalar():
+            return cast(Real, formula(SCALAR, self))
+        numbers = self.risk, self.kl, self.m, self.N, self.delta, self.log_complexity
+        if lone := arguments.lone_entries(*numbers):
+            risk, kl, m, N, delta, log_T = lone
+            one = Problem(float(risk), float(kl), int(m), int(N), float(delta), log_T)
+            return arguments.shaped_like(formula(SCALAR, one), *numbers)
+        return arguments.broadcast_map(
+            lambda *x: formula(ARRAY, Chunk(*x)), dtype, chunk_size, **self.numbers()
+        )
 
 
 def checked_problem(
@@ -140,6 +159,8 @@ class Method:
         """Raise if this method cannot answer."""
         if problem.log_complexity is None and problem.table is None and problem.expect is None:
             return
+        if problem.table is not None and problem.log_complexity is not None:
+            raise ValueError("give log_complexity or table, not both")
         for option in ("log_complexity", "table", "expect"):
             if getattr(problem, option) is not None and option not in self.options:
                 raise ValueError(f"{option} cannot go with divergence={self.name!r}")

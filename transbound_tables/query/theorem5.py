@@ -8,16 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import overload
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from .inversion import ARRAY, SCALAR, Operations, dstar_gap, kl_gap, move, rooms
+from .inversion import SCALAR, Operations, dstar_gap, kl_gap, move, rooms
 from .problem import Chunk, Method, Problem
 from .rounding import NUDGE_UP, UP
 from .table import resolve_table
-from .types import Flags, Floats, Part, Real
+from .types import Flags, Part, Real
 
 
 def budget(ops: Operations, kl: Real, log_T: Real, delta: Real) -> Real:
@@ -57,15 +56,6 @@ class Theorem5(Method):
     two_sided = True
     options: tuple[str, ...] = ("log_complexity", "table")
 
-    def check(self, problem: Problem) -> None:
-        if problem.table is not None and problem.log_complexity is not None:
-            raise ValueError("give log_complexity or table, not both")
-        Method.check(self, problem)
-
-
-# (method, operations, problem, its numbers or a chunk of them) -> a result for each entry
-Formula = Callable[["Tabulated", Operations, Problem, Problem | Chunk], object]
-
 
 class Tabulated(Theorem5):
     """The tightest bound of some divergences whose T a table holds. They share delta equally."""
@@ -79,15 +69,15 @@ class Tabulated(Theorem5):
     def bound(self, problem: Problem) -> Real:
         if problem.is_scalar():
             return self.at(problem.m, problem.N)._bound(SCALAR, problem, problem)
-        return self.map(Tabulated._bound, problem)
+        return problem.evaluate(lambda ops, x: self.apply(Tabulated._bound, ops, problem, x))
 
     def at(self, m: Real, N: Real) -> Tabulated:
         """The method that serves one pair of sizes."""
         return self
 
-    def map(self, formula: Formula, problem: Problem, dtype: DTypeLike = np.float64) -> Real:
-        """Apply `formula` to every entry, with the method that serves it."""
-        return problem.map(lambda chunk: formula(self, ARRAY, problem, chunk), dtype)
+    def apply(self, formula: Formula, ops: Operations, problem: Problem, x: Problem | Chunk) -> Any:
+        """`formula` for each entry of x, with the method that serves it."""
+        return formula(self, ops, problem, x)
 
     def _bound(self, ops: Operations, problem: Problem, x: Problem | Chunk) -> Real:
         behind, ahead = rooms(ops, x.risk, problem.side)
@@ -111,10 +101,9 @@ class Tabulated(Theorem5):
         return budget(ops, x.kl, log_T + self.cost, x.delta)
 
 
-@overload
-def auto_uses_kl(m: Floats, N: Real) -> Flags: ...
-@overload
-def auto_uses_kl(m: Real, N: Real) -> bool | Flags: ...
+Formula = Callable[[Tabulated, Operations, Problem, Problem | Chunk], Any]
+
+
 def auto_uses_kl(m: Real, N: Real) -> bool | Flags:
     """Whether m / N < 0.4, where "auto" means "kl" and not "dstar". The products are exact."""
     return 5 * m < 2 * N
@@ -129,18 +118,18 @@ class Auto(Tabulated):
     def at(self, m: Real, N: Real) -> Tabulated:
         return KL if auto_uses_kl(m, N) else DSTAR
 
-    def map(self, formula: Formula, problem: Problem, dtype: DTypeLike = np.float64) -> Real:
-        def apart(chunk: Chunk) -> object:
-            uses_kl = auto_uses_kl(chunk.m, chunk.N)
-            if uses_kl.all() or not uses_kl.any():
-                return formula(KL if uses_kl[0] else DSTAR, ARRAY, problem, chunk)
-            result = np.empty(len(uses_kl), dtype)
-            for method, marked in ((KL, uses_kl), (DSTAR, ~uses_kl)):
-                rows = np.flatnonzero(marked)
-                result[rows] = formula(method, ARRAY, problem, Chunk(*(x[rows] for x in chunk)))
-            return result
-
-        return problem.map(apart, dtype)
+    def apply(self, formula: Formula, ops: Operations, problem: Problem, x: Problem | Chunk) -> Any:
+        if isinstance(x, Problem):
+            return formula(self.at(x.m, x.N), ops, problem, x)
+        uses_kl = np.asarray(auto_uses_kl(x.m, x.N))
+        if uses_kl.all() or not uses_kl.any():
+            return formula(KL if uses_kl[0] else DSTAR, ops, problem, x)
+        few, many = np.flatnonzero(uses_kl), np.flatnonzero(~uses_kl)
+        by_kl = formula(KL, ops, problem, Chunk(*(column[few] for column in x)))
+        by_dstar = formula(DSTAR, ops, problem, Chunk(*(column[many] for column in x)))
+        result = np.empty_like(by_kl, shape=len(uses_kl))
+        result[few], result[many] = by_kl, by_dstar
+        return result
 
 
 AUTO = Auto()

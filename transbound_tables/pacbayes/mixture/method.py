@@ -36,23 +36,19 @@ class Mixture(Method):
             arguments.check_range("N", problem.N, 1, LARGEST_N, requirement)
 
     def bound(self, problem: Problem) -> Real:
-        if not problem.is_scalar():
-            return _map(problem, lambda chunk: _bound(ARRAY, problem, chunk), np.float64)
-        with np.errstate(all="ignore"):
-            return _bound(SCALAR, problem, problem)
+        return _evaluate(_bound, problem, np.float64)
 
     def slopes(self, problem: Problem) -> tuple[Real, Real]:
-        # One complex number carries both slopes.
-        packed = _map(problem, lambda chunk: _slopes(problem, chunk), complex)
-        return packed.real, packed.imag
+        both = _evaluate(_slopes, problem, complex)  # one complex number carries the two
+        return both.real, both.imag
 
 
 METHODS = {"mixture": Mixture()}
 
 
-def _map(problem: Problem, formula: Callable[[Chunk], object], dtype: DTypeLike) -> Real:
-    numbers = problem.numbers()
-    return arguments.broadcast_map(lambda *x: formula(Chunk(*x)), dtype, _CHUNK, **numbers)
+def _evaluate(formula: Callable[..., object], problem: Problem, dtype: DTypeLike) -> Real:
+    with np.errstate(all="ignore"):
+        return problem.evaluate(lambda ops, x: formula(ops, problem, x), dtype, _CHUNK)
 
 
 def _bound(ops: Operations, problem: Problem, x: Problem | Chunk) -> Real:
@@ -62,13 +58,14 @@ def _bound(ops: Operations, problem: Problem, x: Problem | Chunk) -> Real:
     return move(ops, x.risk, gap, problem.side)
 
 
-def _slopes(problem: Problem, x: Chunk) -> object:
+def _slopes(ops: Operations, problem: Problem, x: Problem | Chunk) -> object:
     """By implicit differentiation of F(X, K) = budget."""
-    case, rungs = _prepare(ARRAY, problem, x)
-    y = solve.gap(ARRAY, case, rungs)
-    value = evaluate(ARRAY, np.minimum(y, case.ahead), case, rungs, safe=False, mean_rate=True)
-    per_nat = np.where(y < case.ahead, 1 / ((case.N - case.m) * value.slope), 0.0)
-    in_risk = case.m * np.maximum(value.mean_rate - value.slope, 0.0) * per_nat
+    case, rungs = _prepare(ops, problem, x)
+    y = solve.gap(ops, case, rungs)
+    value = evaluate(ops, ops.minimum(y, case.ahead), case, rungs, safe=False, mean_rate=True)
+    free = np.where(y < case.ahead, np.divide(1, (case.N - case.m) * value.slope), 0.0)
+    per_nat = free if ops is ARRAY else free.item()
+    in_risk = case.m * ops.maximum(value.mean_rate - value.slope, 0.0) * per_nat
     both = in_risk + 1j * (per_nat if problem.side == "upper" else -per_nat)
     return x.m / x.N + (x.N - x.m) / x.N * both if problem.on == "full" else both
 
