@@ -46,13 +46,12 @@ def test_the_known_file_passes_the_full_check_and_no_other_skips_it(tmp_path, mo
     checked = tt.Table.open(TABLES / "transbound.h5")
     assert digest == checked.digest == content_digest(content.grid, content.sheets)
     assert content.provenance == checked._content.provenance
-    monkeypatch.setattr(_published, "published_path", lambda: str(copy))
+    monkeypatch.setattr(_published, "_published_file", lambda: copy)
     copy.write_bytes(data + b"\0")
-    assert _published.read_published() is None
-    assert tt.Table.open(copy).digest == _published.DIGEST
+    assert _published.read_published()[1] == _published.DIGEST
     copy.write_bytes(data[:-1000] + bytes([data[-1000] ^ 1]) + data[-999:])
-    with pytest.raises(tt.TableError, match="damaged"):
-        tt.Table.open(copy)
+    with pytest.raises(tt.TableError, match=r"copy\.h5: .*damaged"):
+        _published.read_published()
 
 
 @both

@@ -1,4 +1,4 @@
-"""`transbound cite`: citations of the paper and of a table."""
+"""`transbound cite`: citations of the paper, the software and a table."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from ..certificates import citation
 from ..query.table import Table
 from .command import add_options
 
-SUMMARY = "citations of the paper and of a table"
+SUMMARY = "citations of the paper, the software and a table"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,9 +1,10 @@
-"""Citations of the paper, and of exactly one table. CITATION.cff says the same."""
+"""Citations of the paper, the software, and exactly one table. CITATION.cff says the same."""
 
 from __future__ import annotations
 
 import re
 
+from .._version import __version__
 from ..query import reader as published
 from ..query.table import Table
 from .document import LATEX_ESCAPES, one_line
@@ -24,12 +25,23 @@ _PAPER = {
     "pages": "105--113",
     "year": "2014",
 }
+_SOFTWARE_FIELDS = {
+    "author": AUTHORS,
+    "title": f"{SOFTWARE}, version {__version__}",
+    "howpublished": "Software",
+    "year": YEAR,
+}
+NOT_PUBLISHED = "NOT the published table, whose name and version it carries"
 
 
 def bibtex(table: Table) -> str:
-    paper = _entry("inproceedings", "begin2014transductive", _PAPER)
     key = f"{re.sub('[^A-Za-z0-9]+', '-', table.name).strip('-') or 'table'}-{table.digest[:8]}"
-    return f"{paper}\n\n{_entry('misc', key, _table_fields(table))}"
+    entries = (
+        _entry("inproceedings", "begin2014transductive", _PAPER),
+        _entry("misc", f"{SOFTWARE}-{__version__}", _SOFTWARE_FIELDS),
+        _entry("misc", key, _table_fields(table)),
+    )
+    return "\n\n".join(entries)
 
 
 def plain_text(table: Table) -> str:
@@ -39,14 +51,21 @@ def plain_text(table: Table) -> str:
         f"In {_PAPER['booktitle']}, "
         f"PMLR {_PAPER['volume']}:{_PAPER['pages'].replace('--', '-')}, {_PAPER['year']}."
     )
-    return f"{paper}\n\n{'. '.join(_table_fields(table).values())}."
+    ours = (f"{'. '.join(fields.values())}." for fields in (_SOFTWARE_FIELDS, _table_fields(table)))
+    return "\n\n".join([paper, *ours])
+
+
+def caveat(name: str, version: str, digest: str) -> str:
+    """What must follow a table's name and version wherever they are shown."""
+    return f" ({NOT_PUBLISHED})" if published.poses_as_published(name, version, digest) else ""
 
 
 def _table_fields(table: Table) -> dict[str, str]:
     """Only the published table has a known author and year."""
     made_by = table.info()["software"].get(SOFTWARE)
+    warning = caveat(table.name, table.version, table.digest)
     fields = {
-        "title": f"{table.name}, version {table.version}",
+        "title": f"{table.name}, version {table.version}{warning}",
         "howpublished": f"Table of ln T made with {SOFTWARE} {made_by or ''}",
         "note": f"SHA-256 {table.digest}",
     }

@@ -20,7 +20,7 @@ from ..evaluate.predictions import Predictions, check_labeled, check_labels, ref
 from ..pacbayes.certain import half
 from ..pacbayes.certificate import Certificate
 from ..pacbayes.certify import certificate_of
-from ..pacbayes.recheck import follows, recheck_gibbs
+from ..pacbayes.recheck import follows, recheck_gibbs, trusted
 from ..query import arguments
 from ..query.bounds import find, method_for
 from ..query.problem import Divergence, Guess, Method, Problem, checked_problem
@@ -266,7 +266,7 @@ def recheck(saved: Record, table: Table | None) -> str:
     for key, value in least.items():
         if saved.number(key) < value:
             raise saved.does_not_follow(key, saved.number(key), value)
-    return ""
+    return trusted(gibbs)
 
 
 def recheck_inner(saved: Record, table: Table | None) -> Certificate:

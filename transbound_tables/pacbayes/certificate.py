@@ -9,6 +9,7 @@ from typing import Generic, cast
 import numpy as np
 
 from ..certificates.base import BaseCertificate
+from ..certificates.citation import caveat
 from ..certificates.document import Block, Listing, one_line
 from ..certificates.printing import (
     RELATION,
@@ -188,9 +189,11 @@ class Certificate(BaseCertificate, Generic[Value]):
     def _table(self) -> str:
         if self.table_digest is None:
             return ""
-        return one_line(
-            f"; table {self.table_name} {self.table_version}, SHA-256 {self.table_digest}"
-        )
+        name = f"{self.table_name} {self.table_version}{self._table_caveat()}"
+        return one_line(f"; table {name}, SHA-256 {self.table_digest}")
+
+    def _table_caveat(self) -> str:
+        return caveat(str(self.table_name), str(self.table_version), str(self.table_digest))
 
     def _problem(self) -> Problem:
         return Problem(

@@ -59,8 +59,10 @@ def recheck(saved: Record, table: Table | None) -> str:
 
 
 def trusted(certificate: Certificate) -> str:
-    supplied = certificate.log_complexity is not None and certificate.table_digest is None
-    return "ln T is taken as supplied." if supplied else ""
+    if certificate.table_digest is None:
+        return "" if certificate.log_complexity is None else "ln T is taken as supplied."
+    warning = certificate._table_caveat()
+    return warning and f"Its table{warning} is taken as given."
 
 
 def recheck_gibbs(saved: Record, table: Table | None) -> Certificate:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .arguments import check_choice
 from .problem import Divergence, Guess, Method, Options, OwnFunction, Problem, checked_problem
+from .reader import LOADING
 from .table import Table
 from .theorem5 import AUTO, BEST, DSTAR, KL
 from .types import Floats, Number, Part, Real, Side
@@ -139,7 +140,10 @@ def method_for(divergence: str | OwnFunction, problem: Problem) -> Method:
 
 def find(divergence: str | OwnFunction) -> Method:
     if callable(divergence):
-        return cast(Method, import_module(_CONVEX).Own(divergence))
+        with LOADING:
+            return cast(Method, import_module(_CONVEX).Own(divergence))
     check_choice("divergence", divergence, METHODS)
-    found = METHODS[divergence]
-    return import_module(found).METHODS[divergence] if isinstance(found, str) else found
+    if isinstance(found := METHODS[divergence], Method):
+        return found
+    with LOADING:
+        return cast(Method, import_module(found).METHODS[divergence])

@@ -8,7 +8,11 @@ import itertools
 import math
 import os
 import stat
+import threading
 import zlib
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import h5py
 import numpy as np
@@ -18,6 +22,9 @@ from .arguments import LARGEST_N
 from .format import DIVERGENCES, Content, Grid, Provenance, Sheet, TableError
 from .types import Array, Flags
 
+if TYPE_CHECKING:
+    from importlib.abc import Traversable
+
 _LARGEST_FILE = 2**29  # bytes; above the largest table that the format's limits allow
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
@@ -26,12 +33,20 @@ _DAMAGE = (OSError, KeyError, TypeError, ValueError, RuntimeError, OverflowError
 # The rounding budget of the interpolation assumes this; ln T itself stays below 30.
 _LARGEST_VALUE = 64.0
 
+# Held while a table is parsed or a module is imported late. A fork waits for it, since the child
+# would inherit the locks of that work without the thread that releases them.
+LOADING = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=LOADING.acquire, after_in_parent=LOADING.release, after_in_child=LOADING.release
+    )
 
-def read_table(path: str | os.PathLike[str]) -> tuple[Content, str]:
-    """The checked content of a table file, and its digest."""
+
+def read_table(path: str | os.PathLike[str], data: bytes | None = None) -> tuple[Content, str]:
+    """The checked content of a table file, and its digest. `data` is its bytes, if already read."""
     name = os.fsdecode(path)
     try:
-        return parse_table(_read_bytes(name))
+        return parse_table(data or _read_bytes(name))
     except TableError as error:
         raise TableError(f"{name}: {error}") from error.__cause__
 
@@ -56,8 +71,8 @@ def _read_bytes(name: str) -> bytes:
 
 def parse_table(data: bytes) -> tuple[Content, str]:
     try:
-        # Parsing a copy in memory takes no lock and leaves nothing open across a fork.
-        with h5py.File(io.BytesIO(data), "r") as file:
+        # Parsing a copy in memory locks no file, and leaves nothing open across a fork.
+        with LOADING, h5py.File(io.BytesIO(data), "r") as file:
             content, digest = _read_content(file, data)
             _check_content(content, digest, _text(file.attrs, "provenance_sha256"))
             return content, digest
@@ -189,8 +204,7 @@ def _array(group: h5py.Group, data: bytes, key: str, dtype: str, shape: tuple[in
     array: Array = (
         dataset[()] if dataset.chunks is None else _inflate(dataset, data, np.empty(shape, dtype))
     )
-    array.flags.writeable = False
-    return array
+    return _frozen(array)
 
 
 def _inflate(dataset: h5py.Dataset, data: bytes, array: Array) -> Array:
@@ -244,9 +258,8 @@ def _integer(attributes: h5py.AttributeManager, key: str) -> int:
 # The published table. The tests hold these to the file itself.
 NAME, VERSION = "transbound", "1.0.0"
 DIGEST = "81cb6a35967572cb48ee44e11d79614388b93b90e0fe7028ba44729d1c33c251"
-_FILE_NAME = "transbound.h5"
-_FILE_SIZE = 1947687
 _FILE_SHA256 = "bd47c2e86ebd04d3efbe132b9deef06a36f4685cad240e558be6f443a1bc5eee"
+_PACKAGE = resources.files("transbound_tables")
 
 
 def poses_as_published(name: str, version: str, digest: str) -> bool:
@@ -255,21 +268,24 @@ def poses_as_published(name: str, version: str, digest: str) -> bool:
 
 
 def published_path() -> str:
-    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    # A wheel has data/; a checkout has tables/.
-    for folder in (os.path.join(package, "data"), os.path.join(os.path.dirname(package), "tables")):
-        if os.path.exists(path := os.path.join(folder, _FILE_NAME)):
-            return path
-    raise TableError(f"{_FILE_NAME} is missing from {package}; reinstall transbound-tables")
+    """Where the published table is. In a zip, no other program can open that path."""
+    return str(_published_file())
 
 
-def read_published() -> tuple[Content, str] | None:
-    """Its checksum proves all that the reader would check. None if the file has other bytes."""
-    with open(published_path(), "rb") as stream:
-        data = stream.read(_FILE_SIZE + 1)
+def _published_file() -> Traversable:
+    packaged = _PACKAGE / "data" / "transbound.h5"
+    for file in (packaged, Path(str(_PACKAGE)).parent / "tables" / packaged.name):  # a checkout's
+        if file.is_file():
+            return file
+    raise TableError(f"{packaged} is missing; reinstall or bundle transbound-tables with its data")
+
+
+def read_published() -> tuple[Content, str]:
+    data = _published_file().read_bytes()
     if hashlib.sha256(data).hexdigest() != _FILE_SHA256:
-        return None
-    with h5py.File(io.BytesIO(data), "r") as file:
+        return read_table(published_path(), data)
+    # That checksum proves all that `parse_table` would check.
+    with LOADING, h5py.File(io.BytesIO(data), "r") as file:
         attributes = file.attrs
         sheets: dict[str, Sheet] = {
             name: Sheet(*(_frozen(file[f"{name}/{key}"][()]) for key in Sheet._fields))

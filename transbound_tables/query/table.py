@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import TypedDict
 
 import numpy as np
@@ -16,19 +19,23 @@ from .format import (
     INTERPOLATED,
     Content,
     Sheet,
+    TableError,
     Tabulated,
     bilinear,
     coordinates,
     dense_index,
 )
-from .reader import published_path, read_published, read_table
+from .reader import DIGEST, poses_as_published, read_published, read_table
 from .types import Array, Floats
+
+_DIGITS = re.compile("[0-9a-fA-F]{8,64}")
 
 
 class Info(TypedDict):
     name: str
     version: str
     digest: str
+    poses_as_published: bool
     divergences: list[str]
     max_N: int
     dense_N: int
@@ -63,20 +70,33 @@ class Table:
         self._cell_of_key[keys] = np.arange(len(keys))
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str] | None = None) -> Table:
-        """Read and check a table file; without `path`, the published table.
+    def open(
+        cls, path: str | os.PathLike[str] | None = None, *, digest: str | None = None
+    ) -> Table:
+        """Read and check a table file.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            The published table by default.
+        digest : str, optional
+            Refuse any table but the one with this digest, or its first 8 or more digits.
 
         Raises
         ------
         TableError
-            If the file is damaged, is not a table, or has a newer format.
+            If the file is damaged, is not a table, has a newer format, or has another digest.
         """
-        if path is None:
-            return resolve_table(None)
-        if not isinstance(path, str | os.PathLike):
+        if not isinstance(path, str | os.PathLike | None):
             raise TypeError(f"path must be a string or a path; got {path!r:.80}")
-
-        return cls(*read_table(path))
+        if digest is not None and not (isinstance(digest, str) and _DIGITS.fullmatch(digest)):
+            raise ValueError(f"digest must be 8 to 64 hexadecimal digits; got {digest!r:.80}")
+        table = resolve_table(None) if path is None else cls(*read_table(path))
+        if digest is not None and not table.digest.startswith(digest.lower()):
+            raise TableError(
+                f"{path or 'the published table'} has the digest {table.digest}, not {digest}"
+            )
+        return table
 
     @property
     def name(self) -> str:
@@ -102,12 +122,12 @@ class Table:
 
     def info(self) -> Info:
         """Identity, coverage and provenance, as `transbound info --json` prints them."""
-
         grid, sheets, provenance = self._content
         return {
             "name": provenance.name,
             "version": provenance.version,
             "digest": self._digest,
+            "poses_as_published": poses_as_published(self.name, self.version, self._digest),
             "divergences": list(sheets),
             "max_N": grid.max_N,
             "dense_N": grid.dense_N,
@@ -124,7 +144,10 @@ class Table:
             f"1 <= m <= N <= {self.max_N}, sha256 {self.digest[:12]}>"
         )
 
-    def __reduce__(self) -> tuple[type[Table], tuple[Content, str]]:
+    def __reduce__(self) -> tuple[Callable[..., Table], tuple[object, ...]]:
+        """Every installation has the published table, so that one travels as its digest."""
+        if self._digest == DIGEST and self.info() == resolve_table(None).info():
+            return partial(Table.open, digest=DIGEST), ()
         return type(self), (self._content, self._digest)
 
     def _lookup_one(self, divergence: str, m: int, N: int) -> tuple[float, int]:
@@ -219,13 +242,8 @@ def resolve_table(table: Table | None) -> Table:
     """What a `table=` argument stands for."""
     global _published
     if table is None:
-        # No lock: two threads may both load it, and a fork cannot inherit a held lock.
-        if _published is None:
-            _published = (
-                Table(*published)
-                if (published := read_published())
-                else Table.open(published_path())
-            )
+        if _published is None:  # two threads may both load it, which does no harm
+            _published = Table(*read_published())
         return _published
     if not isinstance(table, Table):
         raise TypeError(f"table must be None or come from Table.open(path); got {table!r:.80}")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..certificates.citation import caveat
 from ..pacbayes.paper_bounds import paper_bound
 from ..query.arguments import check_count
 from ..query.bounds import find
@@ -157,9 +158,8 @@ def complexity_figure(largest_N: int, table: Table) -> Figure:
         axes.set(title=name if name in table.divergences else f"{name} (closed form)")
         axes.set(xlabel="labelled examples, m", ylabel="unlabelled examples, N − m")
     beyond = f"; closed forms past {table.max_N:,}" if largest_N > table.max_N else ""
-    figure.suptitle(
-        f"ln T for N ≤ {largest_N:,} (table {table.name} {table.version}{beyond})", parse_math=False
-    )
+    called = f"{table.name} {table.version}{caveat(table.name, table.version, table.digest)}"
+    figure.suptitle(f"ln T for N ≤ {largest_N:,} (table {called}{beyond})", parse_math=False)
     return figure
 
 
