@@ -37,13 +37,11 @@ from ..query.theorem5 import auto_uses_kl, budget
 from ..query.types import Floats
 from . import operations
 from .lookup import DSTAR, KL, look_up
-from .operations import bits, inlined, jitable, maximum, minimum
+from .operations import bits, inlined, jitable, maximum, minimum, share
 
 ops: Any = operations
-for _formula in (_dstar_equation, _enclose, _guess, _halley, _kl_equation, _within_range):
-    inlined(_formula)
-inlined(auto_uses_kl)
-inlined(budget)
+share(auto_uses_kl, budget, _within_range, _guess, _enclose)
+share(_dstar_equation, _kl_equation, _halley)
 
 DIVERGENCES = ("dstar", "kl", "auto", "best")
 AUTO, BEST = map(DIVERGENCES.index, ("auto", "best"))

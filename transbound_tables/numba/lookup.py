@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from ..query import closed_forms, format
-from ..query.closed_forms import THEOREM6_FROM, log_corollary4, log_theorem6
+from ..query.closed_forms import THEOREM6_FROM, log_corollary4, log_kl_ceiling, log_theorem6
 from ..query.format import DIVERGENCES, bilinear, dense_index
 from ..query.stirling import SERIES_FROM, SMALL_G, g_series
 from ..query.table import Table, resolve_table
-from ..query.types import Floats, Real
-from .operations import as_float, as_int, bits, inlined, jitable, minimum
+from ..query.types import Floats
+from .operations import as_float, as_int, bits, inlined, jitable, minimum, share
 
-for _formula in (bilinear, format._linear, dense_index, log_theorem6, log_corollary4, g_series):
-    inlined(_formula)
+share(bilinear, format._linear, dense_index, g_series)
+share(log_corollary4, log_kl_ceiling, log_theorem6)
 
 DSTAR, KL = map(DIVERGENCES.index, ("dstar", "kl"))
 
@@ -120,10 +120,11 @@ def _find_point(data: Floats, start: int, count: int, m: float, N: float) -> int
 
 
 @jitable
-def _beyond_table(divergence: int, m: float, N: float) -> Real:
-    s = min(m, N - m)
-    log_T = log_theorem6(m, N) if s >= THEOREM6_FROM else _log_finite_sum(s, N)
-    return minimum(log_T, log_corollary4(m)) if divergence == KL else log_T
+def _beyond_table(divergence: int, m: float, N: float) -> Any:
+    if divergence == KL:
+        return minimum(log_corollary4(m), log_kl_ceiling(m, N))
+    s = minimum(m, N - m)
+    return log_theorem6(m, N) if s >= THEOREM6_FROM else _log_finite_sum(s, N)
 
 
 @inlined

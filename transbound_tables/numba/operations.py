@@ -35,10 +35,16 @@ def inlined(function: Function) -> Function:
     return jitable(function, inline=True)
 
 
+def share(*formulas: Callable[..., object]) -> None:
+    """Let compiled code call these functions of query/."""
+    for formula in formulas:
+        inlined(formula)
+
+
 def entry_point(function: Function, signature: object, nogil: bool = False) -> Function:
     """Compile now, for a caller in Python who vouches for the types."""
     if vars(numba.config)["DISABLE_JIT"]:
-        return function
+        return np.errstate(all="ignore")(function)
     return cast(Function, numba.njit(function, nogil=nogil, **OPTIONS).compile(signature))
 
 
