@@ -97,7 +97,9 @@ def refuse_misaligned_sample(
         ):
             index = None  # it says nothing of labels that cannot have come from it
         if index is not None and len(index.tolist()) == N:
-            taken, indexed = _Listed(cast(_Selectable, index).take(rows).tolist()), True
+            taken, indexed = cast(_Selectable, index).take(rows), True
+            if is_default(taken):  # the first rows: these are real labels
+                taken = _Listed(taken.tolist())
         named = {
             key: cast(_Selectable, along).take(rows)
             for key, along in (coordinates or {}).items()
