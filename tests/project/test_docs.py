@@ -16,7 +16,7 @@ DOCS = ROOT / "docs"
 PAGES = manual.pages()
 FRAMEWORKS = ("torch", "jax")
 # Code that loads a framework, draws, compiles a kernel or starts a cluster.
-SLOW = re.compile(r"torch|jax|sklearn|plot|transbound_generator|transbound-gen")
+SLOW = re.compile(r"torch|jax|numba|sklearn|plot|transbound_generator|transbound-gen")
 RUN = ("pycon", "console", "python", "python not run")
 
 
@@ -127,6 +127,7 @@ PUBLIC_MODULES = [
     "transbound_tables",
     "transbound_generator",
     "transbound_tables.sklearn",
+    "transbound_tables.numba",
     *(
         f"transbound_tables.{path.stem}"
         for path in sorted(ROOT.glob("transbound_tables/[a-z]*.py"))

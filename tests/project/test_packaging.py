@@ -66,6 +66,6 @@ def test_does_the_main_job_with_only_numpy_and_h5py(source, tmp_path):
         assert failed.stderr.count("\n") == 1
         assert extra in failed.stderr
 
-    for extra in ("sklearn", "torch", "jax"):
+    for extra in ("sklearn", "numba", "torch", "jax"):
         code = f"import transbound_tables.{extra}"
         assert f"[{extra}]" in run(scripts / "python", "-c", code, cwd=scripts, check=False).stderr

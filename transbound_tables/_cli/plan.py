@@ -9,6 +9,7 @@ from ..evaluate.exact.power import power_of, required_labels
 from ..pacbayes.budgets import max_kl, min_delta
 from ..pacbayes.planning import required_m
 from ..query.bounds import risk_bound
+from ..query.theorem5 import AUTO
 from .command import DEFAULT_DELTA, add_options, chosen_table, note, print_json
 
 SUMMARY = "how many labels reach a target, or with --risk, which KL or delta does"
@@ -67,7 +68,7 @@ def _for_posterior(options: argparse.Namespace) -> tuple[dict[str, object], str]
     names = ("delta", "m", "kl", "risk", "N", "divergence", "side", "on", "expect")
     given = {name: getattr(options, name) for name in names}
     given["delta"] = DEFAULT_DELTA if options.delta is None else options.delta
-    given["divergence"] = "dstar" if options.divergence is None else options.divergence
+    given["divergence"] = "auto" if options.divergence is None else options.divergence
     known = {name: value for name, value in given.items() if name != wanted and value is not None}
     table = chosen_table(options)
     record: dict[str, object] = {wanted: None, "target": options.target, **known}
@@ -84,4 +85,6 @@ def _for_posterior(options: argparse.Namespace) -> tuple[dict[str, object], str]
         text = f"delta >= {format_rounded(float(delta), up=True)} reaches the target"
         if not options.json:
             note("on an observed risk this is a p-value, not a confidence level")
+    if record["divergence"] == AUTO.name:
+        record["divergence"] = AUTO.at(options.m or m, options.N).name
     return record, text

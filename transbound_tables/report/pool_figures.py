@@ -181,7 +181,7 @@ def _extent(rows: list[GroupBound], side: Ends) -> float:
     """A group with few labels reaches far, and would squeeze the others: its bar may run off."""
     bounded = side != "lower"
     needed = [rows[0].upper * bounded]
-    for lower, upper, (_, m, errors, trained, trained_errors) in rows:
+    for lower, upper, (_, m, errors, trained, trained_errors, *_) in rows:
         held_out = m - trained
         seen = (errors - trained_errors) / max(held_out, 1)
         needed += [lower, seen, upper if bounded and held_out >= _FEW_LABELS else 0]
