@@ -24,6 +24,8 @@ nav:
       - guide/which-bound.md
       - guide/pool.md
       - guide/labelling.md
+      - guide/compare.md
+      - guide/scores.md
       - guide/ensembles.md
       - guide/training.md
       - guide/csv.md
@@ -55,6 +57,7 @@ nav:
       - A fixed classifier:
           - proofs/exact.md
           - proofs/classifier.md
+          - proofs/betting.md
       - Posteriors and votes:
           - proofs/mixture.md
           - proofs/draws.md
@@ -67,6 +70,7 @@ nav:
           - proofs/kl-panels.md
           - proofs/table.md
           - proofs/inversion.md
+          - proofs/compiled.md
           - proofs/planning.md
           - proofs/paper-bounds.md
           - proofs/convex.md

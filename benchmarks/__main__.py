@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from . import building, classifier, ensemble, exact, mixture, queries, streaming
+from . import betting, building, classifier, compiled, ensemble, exact, mixture, queries, streaming
 from .timing import Result, faster
 
 
@@ -59,7 +59,9 @@ def large_inputs() -> Iterator[Result]:
 GROUPS = {
     "exact": exact.results,
     "queries": queries.results,
+    "compiled": compiled.results,
     "classifier": classifier.results,
+    "betting": betting.results,
     "mixture": mixture.results,
     "votes": ensemble.results,
     "builds": builds,

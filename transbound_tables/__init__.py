@@ -22,10 +22,17 @@ _HOMES = {
     ".pacbayes.planning": "required_m",
     ".evaluate.classifier.certificate": "ClassifierCertificate",
     ".evaluate.classifier.certify": "certify_classifier",
+    ".evaluate.claims": "Claim Plan",
+    ".evaluate.comparison": "Comparison compare_classifiers",
+    ".evaluate.mean": "MeanCertificate certify_mean certify_rate",
+    ".evaluate.plans": "plan_comparison plan_guided plan_mean plan_rate",
     ".evaluate.exact.bound": "error_bound",
     ".evaluate.exact.power": "required_labels",
     ".evaluate.sample": "Sample",
     ".evaluate.sampling": "draw_sample",
+    ".evaluate.detector": "DetectorCertificate certify_detector",
+    ".evaluate.strata_plans": "plan_detector plan_strata",
+    ".evaluate.stratified": "stratified_bound",
     ".ensembles.certificate": "EnsembleCertificate certify_ensemble",
     ".ensembles.posterior": "fit_posterior",
     ".ensembles.vote": "certify_vote",
@@ -44,12 +51,28 @@ if TYPE_CHECKING:  # type checkers and bundlers such as PyInstaller read these
     from .ensembles.votes import c_bound as c_bound
     from .ensembles.votes import second_order_bound as second_order_bound
     from .ensembles.votes import twice_gibbs_bound as twice_gibbs_bound
+    from .evaluate.claims import Claim as Claim
+    from .evaluate.claims import Plan as Plan
     from .evaluate.classifier.certificate import ClassifierCertificate as ClassifierCertificate
     from .evaluate.classifier.certify import certify_classifier as certify_classifier
+    from .evaluate.comparison import Comparison as Comparison
+    from .evaluate.comparison import compare_classifiers as compare_classifiers
+    from .evaluate.detector import DetectorCertificate as DetectorCertificate
+    from .evaluate.detector import certify_detector as certify_detector
     from .evaluate.exact.bound import error_bound as error_bound
     from .evaluate.exact.power import required_labels as required_labels
+    from .evaluate.mean import MeanCertificate as MeanCertificate
+    from .evaluate.mean import certify_mean as certify_mean
+    from .evaluate.mean import certify_rate as certify_rate
+    from .evaluate.plans import plan_comparison as plan_comparison
+    from .evaluate.plans import plan_guided as plan_guided
+    from .evaluate.plans import plan_mean as plan_mean
+    from .evaluate.plans import plan_rate as plan_rate
     from .evaluate.sample import Sample as Sample
     from .evaluate.sampling import draw_sample as draw_sample
+    from .evaluate.strata_plans import plan_detector as plan_detector
+    from .evaluate.strata_plans import plan_strata as plan_strata
+    from .evaluate.stratified import stratified_bound as stratified_bound
     from .pacbayes.budgets import max_kl as max_kl
     from .pacbayes.budgets import min_delta as min_delta
     from .pacbayes.certificate import Certificate as Certificate

@@ -10,9 +10,27 @@ from .certificates.document import visible
 from .certificates.schema import Record
 from .ensembles.certificate import recheck as recheck_ensemble
 from .ensembles.vote_certificate import recheck as recheck_vote
+from .evaluate.claims import Claims, reread
 from .evaluate.classifier.recheck import recheck as recheck_classifier
+from .evaluate.comparison import Comparison
+from .evaluate.detector import DetectorCertificate
+from .evaluate.mean import ErrorCertificate, MeanCertificate, RateCertificate
 from .pacbayes.recheck import recheck as recheck_gibbs
 from .query.table import Table
+
+_QUESTIONS: tuple[type[Claims], ...] = (
+    MeanCertificate,
+    RateCertificate,
+    ErrorCertificate,
+    Comparison,
+    DetectorCertificate,
+)
+
+
+def recheck_claims(record: Record, table: Table | None) -> str:
+    reread(record, {kind.question: kind for kind in _QUESTIONS})
+    return "The saved labels, and what is saved of the pool and the draw, are taken on trust."
+
 
 # Each raises, or says what it takes on trust.
 _CHECKERS: dict[str, Callable[[Record, Table | None], str]] = {
@@ -20,6 +38,7 @@ _CHECKERS: dict[str, Callable[[Record, Table | None], str]] = {
     "ensemble": recheck_ensemble,
     "vote": recheck_vote,
     "classifier": recheck_classifier,
+    "claims": recheck_claims,
 }
 
 

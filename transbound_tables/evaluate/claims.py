@@ -13,10 +13,12 @@ from typing import ClassVar, NamedTuple
 from .._version import __version__
 from ..certificates.base import BaseCertificate
 from ..certificates.schema import SCHEMA_VERSION, Json, Record
+from ..query.arguments import check_delta
 from ..query.types import Side
 from .design import Design
 
 LEAST_DELTA = 1e-100
+_MOST_NOTES = 100
 
 
 class Claim(NamedTuple):
@@ -114,11 +116,31 @@ def reread(record: Record, questions: Mapping[str, type[Claims]]) -> Claims:
             raise saved.does_not_follow("lower", lower, claim.lower)
         if (upper := saved.number("upper", -math.inf, math.inf)) < claim.upper:
             raise saved.does_not_follow("upper", upper, claim.upper)
-        saved.require("estimate", claim.estimate)
+        # An estimate is kept between the ends, and the saved ends may be wider.
+        if (
+            min(max(saved.number("estimate", lower, upper), claim.lower), claim.upper)
+            != claim.estimate
+        ):
+            raise saved.fault("estimate", f"should be {claim.estimate!r}")
     record.require("conditions", found.conditions)
     if not isinstance(record["software_version"], str):
         raise record.malformed("software_version", "text")
     return found
+
+
+def read_notes(record: Record) -> tuple[str, ...]:
+    notes = record.items("notes", _MOST_NOTES)
+    if not all(isinstance(note, str) for note in notes):
+        raise record.malformed("notes", "a list of sentences")
+    return tuple(map(str, notes))
+
+
+def check_one_delta(delta: object) -> float:
+    if not isinstance(checked := check_delta(delta), float):
+        raise TypeError(f"delta must be one number; got shape {checked.shape}")
+    if checked < LEAST_DELTA:
+        raise ValueError(f"delta must be at least {LEAST_DELTA:g}; got {checked}")
+    return checked
 
 
 def to_float(value: Fraction, side: Side) -> float:

@@ -15,6 +15,16 @@ class Evidence(Protocol):
     method: ClassVar[str]  # names the rule for ever
 
     @property
+    def N(self) -> int: ...
+
+    @property
+    def m(self) -> int: ...
+
+    @property
+    def unsure(self) -> int:
+        """How many of the m labels were skipped, or are in doubt."""
+
+    @property
     def description(self) -> str:
         """Completes "The method is ..."."""
 
@@ -37,6 +47,10 @@ class ExactCounts:
     fewest: int
     most: int
     anytime: bool = False
+
+    @property
+    def unsure(self) -> int:
+        return self.most - self.fewest
 
     @property
     def description(self) -> str:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..certificates.schema import Json
 from ..query.types import Integers
+from .classes import MISSING_VALUES
 from .design import Design, DesignName
+from .disagreements import Models, code_models, draw_disagreements, named_models
+from .guided import draw_guided
 from .predictions import check_labeled
 from .sampling import check_seed, check_size, draw_sample
+from .strata import draw_for_detector, draw_stratified, given_by_strata
 
 _Rows = TypeVar("_Rows")
 
@@ -92,8 +97,92 @@ class Sample:
         if not isinstance(shuffled, bool | np.bool_):
             raise TypeError(f"shuffled must be True or False; got {shuffled!r:.80}")
         checked = check_labeled(rows, N, "rows").astype(np.int64)
+        if strata is not None:
+            return cls(*given_by_strata(checked, N, strata, rows, bool(shuffled)))
         design = Design(name="uniform", N=N, m=len(checked), seed=None, shuffled=bool(shuffled))
         return cls(checked, design)
+
+    @classmethod
+    def stratified(cls, strata: ArrayLike, m: int | Mapping[Any, int], *, seed: int) -> Sample:
+        """Draw a fixed number from each stratum, for `certify_classifier` and `certify_rate`.
+
+        Parameters
+        ----------
+        strata : array_like
+            The stratum of each of the N rows, such as its predicted class. At most 10,000 differ.
+        m : int or mapping
+            How many to draw from each stratum, by its name; or a total, of which each stratum gets
+            one, and the rest in proportion to its size. A larger m does not extend a smaller one.
+        seed : int
+            From 0 to 2**53 - 1.
+        """
+        return cls(*draw_stratified(strata, m, seed))
+
+    @classmethod
+    def for_detector(cls, flagged: ArrayLike, m: int, *, seed: int) -> Sample:
+        """Draw a fifth of the rows among those that a detector flags, for `certify_detector`.
+
+        Parameters
+        ----------
+        flagged : array_like
+            True or false, or 1 or 0, for each of the N rows.
+        m : int
+            How many to draw in all. A larger m does not extend a smaller one.
+        seed : int
+            From 0 to 2**53 - 1.
+        """
+        return cls(*draw_for_detector(flagged, m, seed))
+
+    @classmethod
+    def disagreements(
+        cls,
+        predictions: Models,
+        m: int,
+        *,
+        seed: int,
+        classes: Collection[object] | None = None,
+        missing: Collection[object] = MISSING_VALUES,
+        missing_as_errors: bool = False,
+    ) -> Sample:
+        """Draw uniformly from the rows where any two models differ, for `compare_classifiers`.
+
+        It says nothing of a model's own error, since all may be wrong where they agree.
+
+        Parameters
+        ----------
+        predictions : mapping or data frame
+            For each of 2 to 50 models, its name and its N predictions.
+        m : int
+            How many to draw. If the models differ on fewer rows, all of those are drawn.
+        seed : int
+            From 0 to 2**53 - 1.
+        classes, missing, missing_as_errors
+            As in `compare_classifiers`.
+        """
+        pool = code_models(
+            named_models(predictions),
+            classes=classes,
+            missing=missing,
+            missing_as_errors=missing_as_errors,
+        )
+        return cls(*draw_disagreements(pool.codes, check_size("m", m), check_seed(seed)))
+
+    @classmethod
+    def guided(cls, confidence: ArrayLike, m: int, *, seed: int) -> Sample:
+        """Draw more often where a model is less sure, for `certify_classifier`.
+
+        Poor confidences cost width, never validity. A larger m does not extend a smaller one.
+
+        Parameters
+        ----------
+        confidence : array_like
+            For each of the N rows, the model's chance that its prediction is right, from 0 to 1.
+        m : int
+            How many to draw, at most 1e6.
+        seed : int
+            From 0 to 2**53 - 1.
+        """
+        return cls(*draw_guided(confidence, check_size("m", m), check_seed(seed)))
 
     def to_dict(self) -> dict[str, Json]:
         """The design, as a certificate records it."""

@@ -77,10 +77,10 @@ def check_seed(seed: object) -> int:
     return int(seed)
 
 
-def words(seed: int, N: int) -> Iterator[int]:
+def words(seed: int, N: int, stream: str = "sample") -> Iterator[int]:
     """64-bit words. With N in the hash, one seed draws independently from a pool and its part."""
     for block in itertools.count():
-        message = f"transbound-sample-1:{seed}:{N}:{block}".encode("ascii")
+        message = f"transbound-{stream}-1:{seed}:{N}:{block}".encode("ascii")
         yield from struct.unpack(">4Q", hashlib.sha256(message).digest())
 
 
