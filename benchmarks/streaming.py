@@ -1,8 +1,9 @@
-"""Peak memory and time of the commands that read large CSV files."""
+"""Peak memory and time of the commands that read large files."""
 
 from __future__ import annotations
 
 import json
+import math
 import random
 import subprocess
 import sys
@@ -11,7 +12,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .timing import Result
+import pyarrow.csv
+import pyarrow.parquet
+
+from .timing import Result, at_most
 
 # A child starts with its parent's peak, so a small process stands between the runner and it.
 _LAUNCHER = """
@@ -20,7 +24,8 @@ subprocess.run(sys.argv[1:], check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_maxrss, used.ru_utime + used.ru_stime, file=sys.stderr)
 """
-_BARE_PASS = "import csv, sys; sum(1 for _ in csv.reader(open(sys.argv[1], newline='')))"
+_BARE_PASS = "import csv, sys\nfor _ in csv.reader(open(sys.argv[1], newline='')): pass"
+_LABELS = 1000
 _TRANSBOUND = [sys.executable, "-m", "transbound_tables"]
 _BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -48,30 +53,85 @@ def _measure_one(rows: int, folder: Path) -> Measurement:
     return Measurement(rows, source.stat().st_size / 1e6, peak, seconds)
 
 
-def results(pool_rows: int = 5 * 10**6) -> Iterator[Result]:
-    """The pool commands, against one pass of Python's own CSV reader over the pool."""
-    size = f"{pool_rows:,} rows"
+def results(pool_rows: int = 10**6, large: int = 5 * 10**6) -> Iterator[Result]:
+    """The pool commands: their time against Python's own CSV reader, and their memory."""
     with tempfile.TemporaryDirectory() as name:
-        pool, sample, labels, out = (Path(name, x) for x in ("pool", "sample", "labels", "out"))
-        _write_pool(pool, pool_rows)
-        _, baseline = _run([sys.executable, "-c", _BARE_PASS, pool], out)
-        drawing = ["sample", pool, "--m", "2000", "--seed", "1", "--out", sample]
-        yield _pool_result(f"`sample`, {size}", _run([*_TRANSBOUND, *drawing], out), baseline)
-        labels.write_text(sample.read_text().replace(",\n", ",class 0\n"))
-        for work, options, m in (
-            ("`certify --labels --group`", ["--labels", labels, "--group", "site"], 2000),
-            ("`certify`, all labelled", [], pool_rows),
+        yield from _speed(Path(name), pool_rows)
+        yield from _memory(Path(name), large)
+
+
+def _speed(folder: Path, rows: int) -> Iterator[Result]:
+    """Each time is the least of several, less that of the same command on a tiny pool."""
+    works = {}
+    for size in (_LABELS, rows):
+        pool = folder / f"{size}.csv"
+        with pool.open("w") as file:
+            file.write("id,text,prediction\n")
+            for row in range(size):
+                file.write(f"{row},a short text about item {row},{'cat' if row % 3 else 'dog'}\n")
+        pyarrow.parquet.write_table(pyarrow.csv.read_csv(pool), pool.with_suffix(".parquet"))
+        works["bare", ".csv", size] = [sys.executable, "-c", _BARE_PASS, pool]
+        labels = _labelled(pool, "cat")
+        for path in (pool, pool.with_suffix(".parquet")):
+            works["sample", path.suffix, size] = _sample(path, folder / "sheet.csv")
+            works["certify", path.suffix, size] = [
+                *_TRANSBOUND,
+                "certify",
+                path,
+                "--labels",
+                labels,
+            ]
+    least = dict.fromkeys(works, math.inf)
+    for key, command in 5 * list(works.items()):
+        least[key] = min(least[key], _run(command, folder / "out")[1])
+        (folder / "sheet.csv").unlink(missing_ok=True)
+
+    def beyond_start(work: str, suffix: str) -> float:
+        return least[work, suffix, rows] - least[work, suffix, _LABELS]
+
+    for work in ("sample", "certify"):
+        name, seconds = f"`{work}`, {rows:,} rows", beyond_start(work, ".csv")
+        yield at_most(f"{name}, against a bare pass", seconds, beyond_start("bare", ".csv"), 4)
+        yield at_most(f"{name}, Parquet against CSV", beyond_start(work, ".parquet"), seconds, 0.5)
+        whole = least[work, ".csv", rows], least["bare", ".csv", rows]
+        yield at_most(f"{name}, against a bare pass, with start-up", *whole, 4)
+        whole = least[work, ".parquet", rows], least[work, ".csv", rows]
+        yield at_most(f"{name}, Parquet against CSV, with start-up", *whole, 0.5)
+
+
+def _memory(folder: Path, rows: int) -> Iterator[Result]:
+    pool, out = folder / "large.csv", folder / "out"
+    _write_pool(pool, rows)
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(pool), pool.with_suffix(".parquet"))
+    labels = _labelled(pool, "class 0")
+    for path in (pool, pool.with_suffix(".parquet")):
+        certify = [*_TRANSBOUND, "certify", path, "--json"]
+        for work, command, m in (
+            ("`sample`", _sample(path, folder / f"sheet{path.suffix}.xlsx"), None),
+            (
+                "`certify --labels --group`",
+                [*certify, "--labels", labels, "--group", "site"],
+                _LABELS,
+            ),
+            ("`certify`, all labelled", certify, rows),
         ):
-            measured = _run([*_TRANSBOUND, "certify", pool, "--json", *options], out)
-            if json.loads(out.read_text())["m"] != m:
+            peak, seconds = _run(command, out)
+            if m and json.loads(out.read_text())["m"] != m:
                 raise RuntimeError(f"{work} did not count {m} labels")
-            yield _pool_result(f"{work}, {size}", measured, baseline)
+            found = f"{peak:.0f} MB; {seconds:.1f} s"
+            yield Result(f"{work}, {rows:,} rows, {path.suffix}", found, "500 MB", peak < 500)
 
 
-def _pool_result(work: str, measured: tuple[float, float], baseline: float) -> Result:
-    peak, seconds = measured
-    found = f"{peak:.0f} MB; {seconds:.0f} s, {seconds / baseline:.1f}× a bare pass"
-    return Result(work, found, "500 MB", peak < 500)
+def _sample(pool: Path, sheet: Path) -> list[object]:
+    return [*_TRANSBOUND, "sample", pool, "--m", _LABELS, "--seed", 1, "--out", sheet]
+
+
+def _labelled(pool: Path, label: str) -> Path:
+    """A sheet of the pool, with the same label in every row."""
+    sheet = pool.with_suffix(".labels.csv")
+    _run(_sample(pool, sheet), pool.with_name("out"))
+    sheet.write_text(sheet.read_text().replace(",\n", f",{label}\n"))
+    return sheet
 
 
 def _run(command: Sequence[object], result: Path) -> tuple[float, float]:

@@ -14,7 +14,7 @@ import pytest
 
 import transbound_tables as tt
 from transbound_tables._cli.program import main
-from transbound_tables.sheets.csv import rows as reader
+from transbound_tables.sheets import text
 
 HEADER = "risk,kl,m,N\n"
 ROW = "0.2,5,250,500\n"
@@ -45,7 +45,7 @@ def test_the_reference_bounds_with_other_columns_passed_through(run):
 
 
 def test_mixed_rows_keep_their_order_and_match_the_library(run, monkeypatch):
-    monkeypatch.setattr(reader, "_BATCH_BYTES", 30_000)
+    monkeypatch.setattr(text, "_CHUNK", 3000)
     draw, cases = random.Random(1), []
     for _ in range(200):
         N = int(10 ** draw.uniform(0.5, 12))
@@ -143,7 +143,7 @@ def test_a_bad_option_is_named_before_any_row(run):
 
 def test_earlier_results_are_kept_under_another_name(run):
     (row,), err = run("risk,kl,m,N,Bound,source,input_bound\n0.2,5,250,500,old,UCI,older\n")
-    kept = ("input_input_Bound", "input_source", "input_bound", "source")
+    kept = ("input_5_Bound", "input_source", "input_bound", "source")
     assert [row[name] for name in kept] == ["old", "UCI", "older", "exact"]
     assert "kept the file's own column 'source' as 'input_source'" in err
 
@@ -151,8 +151,7 @@ def test_earlier_results_are_kept_under_another_name(run):
 @pytest.mark.parametrize(
     ("content", "note"),
     [
-        ("risk,kl,m,N,detla\n0.2,5,250,500,0.01\n", "'detla' is only passed through"),
-        (f"My runs\n\n{HEADER}{ROW}", "skipped 1 line(s) above the header on line 3"),
+        (f"My runs\n\n{HEADER}{ROW}", "skipped what is above the header on line 3"),
         (HEADER + ROW + HEADER + ROW, "repeat of the header, first on line 3"),
         (f"name,{HEADER}a,{ROW}Total,{ROW}", "line 3 looks like a summary"),
         (HEADER, "no rows under the header"),
@@ -194,8 +193,9 @@ def test_a_late_bad_row_leaves_the_output_empty(run):
 
 @pytest.mark.parametrize(("note", "rows"), [("x", 700), ("x" * 20_000, 15)], ids=["long", "wide"])
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, note, rows):
-    monkeypatch.setattr(reader, "_BATCH_BYTES", 100_000)
-    monkeypatch.setattr("transbound_tables.sheets.csv.header.HEADER_WITHIN", 10)
+    monkeypatch.setattr(text, "_CHUNK", 5000)
+    monkeypatch.setattr("transbound_tables.sheets.rows._HEADROOM", 0)
+    monkeypatch.setattr(text, "HEADER_WITHIN", 10)
     peaks = []
     for count in (1, rows, 8 * rows):  # the first run loads the table
         lines = (f"{note},0.{row},{row},250,500\n" for row in range(count))
@@ -246,8 +246,23 @@ def test_any_percent_sign_in_a_header_counts(run, sign):
 @pytest.mark.parametrize(
     "content", [f"delta,0.001\n{HEADER}{ROW}", f"delta (in percent),{HEADER}0.5,{ROW}"]
 )
-def test_a_delta_that_is_not_used_gets_a_note(run, content):
-    assert "every row has delta = 0.05" in run(content)[1]
+def test_a_delta_that_would_not_be_used_is_refused(run, content):
+    assert "--delta" in run(content, status=1)[1]
+    assert run(content, "--delta", "0.001")[0][0]["delta"] == "0.001"
+
+
+def test_each_row_records_its_delta_divergence_and_table(run):
+    content = "risk,kl,m,N,log_complexity\n0.2,5,250,500,\n0.2,5,50,500,\n0.2,5,50,500,3\n"
+    rows, _ = run(content, "--delta", "0.01")
+    digest = tt.certify(0.2, kl=5, m=250, N=500).table_digest
+    assert [list(row.values())[-4:] for row in rows] == [
+        ["0.01", "auto", "dstar", digest],
+        ["0.01", "auto", "kl", digest],
+        ["0.01", "auto", "dstar", ""],
+    ]
+    lines = [",".join(rows[0]), *(",".join(row.values()) for row in rows)]
+    again, _ = run("\n".join(lines))
+    assert [row["bound"] for row in again] == [row["bound"] for row in rows]
 
 
 def test_a_risk_that_only_rounds_into_range_comes_back_in_range(run):

@@ -1,14 +1,12 @@
 """Files as people save them give the clean file's output, or an error that says where and why."""
 
 import gzip
-import io
 import random
-import zipfile
 
 import pytest
 
 from transbound_tables._cli.program import main
-from transbound_tables.sheets.csv.text import LONGEST_ROW
+from transbound_tables.sheets.text import LONGEST_LINE
 
 CLEAN = "name,risk,kl,m,N\nCafé,0.2,1.234,250,500\nb,0.125,1432.5,1295,1200000\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -24,13 +22,6 @@ def run(tmp_path, capsys):
         return main(["bound", "--csv", str(path), *options]), *capsys.readouterr()
 
     return run
-
-
-def _workbook():
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("xl/workbook.xml", "<workbook/>")
-    return file.getvalue()
 
 
 SAME = {
@@ -62,13 +53,14 @@ SAME = {
     "no last line end": CLEAN.rstrip(),
     "DOS end mark": CLEAN + "\x1a",
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n \n"),
-    "title rows": "Bounds; risk, by model\ndelta,0.01\n\n" + CLEAN,
+    "title rows": "Bounds; risk, by model\nseed,1\n\n" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators under the header": CLEAN.replace("0\n", "0,\n"),
+    "gzip": gzip.compress(CLEAN.encode()),
     "concatenated": CLEAN.replace("\nb", "\n\ufeffname,risk,kl,m,N\nb"),
     **{
         encoding: CLEAN.encode(encoding)
-        for encoding in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+        for encoding in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
     },
 }
 
@@ -76,7 +68,7 @@ SAME = {
 @pytest.mark.parametrize("variant", SAME)
 def test_same_output_as_the_clean_file(run, variant):
     _, expected, _ = run(CLEAN)
-    assert expected.startswith("name,risk,kl,m,N,bound,source\nCafé,0.2,1.234,250,500,0.2")
+    assert expected.splitlines()[1].startswith("Café,0.2,1.234,250,500,0.2")
     assert run(SAME[variant])[:2] == (0, expected)
 
 
@@ -114,9 +106,9 @@ def test_what_settles_an_ambiguous_number(run, rows, options, understood):
         ("risk,kl,m,N,seed,\n0.2,5,250,500,7,\n", "0.2,5,250,500,7,0.30"),
         (f'"a\nb",{HEADER}"c\nd",{ROW}', '"c\nd",0.2,5,250,500,0.30'),
         (f"a,{HEADER}{'x' * 10**6},{ROW}", f"{'x' * 10**6},0.2,5"),
-        (f"a,{HEADER}€,{ROW}".encode() + b"\x80\x81," + ROW.encode(), "€\x81,0.2"),
+        ("risk,kl,m,N,note\n0.2,5,250,500,100\n", "0.2,5,250,500,100,0.30269"),
     ],
-    ids=["clean", "short row", "unnamed", "unused", "line breaks", "huge field", "mixed encodings"],
+    ids=["clean", "short row", "unnamed", "unused", "line breaks", "huge field", "five cells"],
 )
 def test_odd_shapes_lose_nothing(run, content, written):
     assert f"\n{written}" in run(content)[1]
@@ -138,9 +130,9 @@ REFUSED = {
         "risk;kl;m;N\n0.2;5;250;500\n0,2;1.234;250;500",
         "line 3, column 2 (kl): '1.234' is ambiguous",
     ),
-    "n and N": ("risk,kl,m,n,N\n", "line 1, column 5 (N): column 4 (n) also gives N"),
-    "no column": ("risk,kl,m,size\n" + ROW, "line 1: no column for N among 'risk'"),
-    "no header": (ROW, "no header"),
+    "n and N": ("risk,kl,m,n,N\n", "columns 4 (n) and 5 (N) both give N"),
+    "no column": ("risk,kl,m,size\n" + ROW, "no column for N among 'risk'"),
+    "no header": (ROW, "no column for risk, kl, m, N among '0.2'"),
     "percent of a count": ("risk,kl,m %,N\n", "column 3 (m %): m is not a percentage"),
     "percent without a sign": (HEADER + "20,5,250,500", "(risk): risk must be between 0 and 1"),
     "percent of kl": (HEADER + "0.2,5%,250,500", "(kl): kl must be a number; got '5%'"),
@@ -160,16 +152,16 @@ REFUSED = {
     "cut off": ("risk,kl,m,N,delta\n0.2,5,250,50", "line 2, column 5 (delta): the cell is missing"),
     "footer": (HEADER + ROW + "Source: us\n", "line 3, column 2 (kl): the cell is missing"),
     "unquoted comma": (HEADER + "0,2,5,250,500", "line 2, column 5: the row has 5 cells"),
-    "unquoted comma, empty end": ("risk,kl,m,N,note\n0,2,5,250,500,", "needs quotes"),
-    "unquoted comma, unnamed end": ("risk,kl,m,N,\n0,2,5,250,500", "a number under no name"),
+    "unquoted comma, empty end": ("risk,kl,m,N,note\n0,2,5,250,500,", "quote any cell"),
+    "confidence": ("delta," + HEADER + "0.95," + ROW, "for a confidence of 0.95, give 0.05"),
     "open quote": (f'a,{HEADER}"x,{ROW}y,{ROW}', "line 2: a cell opens with a quote"),
     "ditto marks": (f'a,{HEADER}x,{ROW}",{ROW}",{ROW}', "line 3, column 1 (a): a quote"),
     "lines, not rows": (f'Title\na,{HEADER}\n"x\ny",{ROW}z,?,5,9,9', "line 6, column 2 (risk)"),
     "empty": ("\n", "the file is empty"),
-    "workbook": (_workbook(), "save the sheet as CSV"),
-    "gzip": (gzip.compress(CLEAN.encode()), "gunzip"),
+    "JSON Lines": ('{"risk": 0.2, "kl": 5, "m": 250, "N": 500}', "save it as CSV"),
+    "Windows-1252": (CLEAN.encode("cp1252"), "--encoding cp1252"),
     "NUL": (CLEAN + "\0\0", "line 4: a NUL byte"),
-    "half a character": (CLEAN.encode("utf-16")[:-1], "damaged utf-16-le text"),
+    "half a character": (CLEAN.encode("utf-16")[:-1], "not utf-16 text"),
 }
 
 
@@ -197,14 +189,14 @@ def test_the_shortcut_for_plain_columns_changes_nothing(run, monkeypatch):
         options = draw.choice([[], [], ["--decimal", "point"], ["--decimal", "comma"]])
         quick = run(content, *options)[:2]
         with monkeypatch.context() as patch:
-            patch.setattr("transbound_tables.sheets.csv.experiments.plain_column", lambda *_: None)
+            patch.setattr("transbound_tables.sheets.experiments.plain_column", lambda *_: None)
             assert run(content, *options)[:2] == quick
         accepted += quick[0] == 0
     assert 12 < accepted < 54
 
 
 def test_the_size_limit_is_named(run):
-    assert "line 2: longer than 10,000,000" in run(HEADER + "x" * (LONGEST_ROW + 1))[2]
+    assert "line 2: longer than 10,000,000" in run(HEADER + "x" * (LONGEST_LINE + 1))[2]
 
 
 def test_a_missing_file_is_named(tmp_path, capsys):

@@ -8,8 +8,7 @@ import pytest
 
 import transbound_tables as tt
 from transbound_tables._cli.program import main
-from transbound_tables.sheets.csv.output import make_room
-from transbound_tables.sheets.csv.rows import read_columns
+from transbound_tables.sheets.output import make_room
 
 HEADER = "risk,kl,m,N"
 ROW = "0.2,5,250,500"
@@ -77,19 +76,30 @@ def test_the_origin_of_each_input_is_said(run):
     _, err = run("Risk,kl,size\n0.2,5,250\n", "--N 500 --on full --column m=size")
     assert err == (
         "transbound: note: used columns risk from 'Risk', kl, m from 'size'; options N = 500, "
-        "on = full; defaults delta = 0.05, divergence = dstar, side = upper\n"
+        "on = full; defaults delta = 0.05, divergence = auto, side = upper\n"
     )
 
 
 @pytest.mark.parametrize("title", ["delta_pac", "params.delta", "pacDelta", "config/δ", "detla"])
-def test_a_delta_under_another_title_is_pointed_out_and_can_be_used(run, title):
+def test_a_delta_under_another_title_is_refused_until_an_option_settles_it(run, title):
     content = f"{HEADER},{title}\n{ROW},0.001\n"
-    (row,), err = run(content)
-    assert_bound(row)
-    assert f"every row has delta = 0.05; to use it, give --column 'delta={title}'" in err
-    (row,), err = run(content, f"--column delta={title}")
-    assert_bound(row, delta=0.001)
-    assert "passed through" not in err
+    assert f"give --column 'delta={title}' to use it" in run(content, status=1)[1]
+    assert_bound(run(content, f"--column delta={title}")[0][0], delta=0.001)
+    assert_bound(run(content, "--column delta=")[0][0])
+    assert_bound(run(content, "--delta 0.1")[0][0], delta=0.1)
+
+
+@pytest.mark.parametrize(
+    ("title", "cell", "name"), [("n_draws", "100", "draws"), ("bound side", "Lower", "side")]
+)
+def test_so_is_any_other_input(run, title, cell, name):
+    assert f"may hold {name}" in run(f"{HEADER},{title}\n{ROW},{cell}\n", status=1)[1]
+
+
+def test_a_column_of_draws_is_read_unless_it_is_something_else(run):
+    content = f"{HEADER},draws\n{ROW},100\n"
+    assert_bound(run(content)[0][0], draws=100)
+    assert_bound(run(content, "--column draws=")[0][0])
 
 
 def test_a_title_replaces_the_usual_one(run):
@@ -110,8 +120,8 @@ def test_a_title_replaces_the_usual_one(run):
         ("risk\xa0kl\xa0m\xa0N\n0.2 5 250 500", "", "not by spaces"),
         (f"{HEADER}\n{ROW}", "--encoding klingon", "no encoding is named 'klingon'"),
         (f"{HEADER}\n{ROW}", "--encoding hex", "no encoding is named 'hex'"),
-        (f"a,{HEADER}\né,{ROW}".encode("cp1252"), "--encoding utf-8", "another encoding"),
-        (f"{HEADER}\n{ROW}", "--expect 0.2 5", "line 2: expect cannot go with divergence='dstar'"),
+        (f"a,{HEADER}\né,{ROW}".encode("cp1252"), "--encoding utf-8", "name its encoding"),
+        (f"{HEADER}\n{ROW}", "--expect 0.2 5", "line 2: expect cannot go with divergence='auto'"),
     ],
 )
 def test_unusable_titles_and_options_are_named(run, content, options, message):
@@ -140,21 +150,12 @@ def test_a_quoted_cell_keeps_its_line_breaks(run, cell):
     assert row["last"] == cell
 
 
-ROW_NAMES, SPLIT = "row.names=FALSE", "may be one number without quotes, since"
+ROW_NAMES = "row names included"
 SHIFTED = {
     "R, tabs": ('"kl"\t"risk"\t"m"\t"N"\t"x"\n"1"\t0\t0\t250\t500\t\n', ROW_NAMES),
     "R, semicolons": ("risk;kl;m;N;note\n1;0.2;5;250;500;\n", ROW_NAMES),
     "R, empty delta": ("name,risk,kl,m,N,delta\nx,0,0.2,5,250,500,\n", ROW_NAMES),
     "R, a filled row": ("risk;kl;m;N;note\n1;0.2;5;250;500;a\n2;0.2;5;250;500;\n", ROW_NAMES),
-    "kl, a short row later": (
-        f"{HEADER},x\n0.2,1,250,500,5000\n{ROW}\n",
-        f"'1,250' {SPLIT} line 3",
-    ),
-    "m, a short row before": (f"{HEADER},x\n{ROW}\n{ROW},7\n0.2,5,1,250,5000\n", SPLIT),
-    "into remarks": (f"{HEADER},Notes\n0.2,5,1,250,5000\n", SPLIT),
-    "into text": (f"{HEADER},x\n{ROW},good\n0.2,5,1,250,5000\n", SPLIT),
-    "zeros": (f"{HEADER},x\n0.2,5,100,250,000\n", f"'250,000' {SPLIT}"),
-    "decimal comma": (f"{HEADER},note\n0,2,5,250,500\n", f"'0,2' {SPLIT}"),
     **{
         count: (f"risk;kl;m;N\n0;5;250;{count}\n", f"'{count}' looks rounded")
         for count in ["1.23457E+11", "1,23457E+11", "1.23E+06", "1.23457e+06"]
@@ -169,30 +170,27 @@ def test_shifted_and_rounded_cells_are_refused(run, fault):
 
 
 @pytest.mark.parametrize(
-    ("content", "changes", "note"),
+    ("content", "changes"),
     [
-        ("risk;kl;m;N;seed\n0.2;5;250;500;7;\n", {}, None),
-        (f"{HEADER}\n0.2,0.5,250,500,\n", {"kl": 0.5}, None),
-        (f"{HEADER},seed\n{ROW},123\n{ROW},7\n", {}, None),
-        (f"{HEADER},seed,note\n{ROW},123\n{ROW},7\n", {}, None),
-        (f"{HEADER},epochs\n{ROW},100\n", {}, "'500,100' may be one number"),
-        (f"{HEADER}\n0.2,5,2.50E+02,1.25e6\n", {"N": 1250000}, None),
-        (f"{HEADER}\n0.2,5,250,1.23456789E+08\n", {"N": 123456789}, None),
-        (f"{HEADER}\n0.2,5,250,1.2E+11\n", {"N": 1.2e11}, "as exactly 120000000000"),
-        (f"{HEADER},draws\n{ROW},none\n", {}, "each risk is taken as exact"),
+        (f"{HEADER}\n0.2,0.5,250,500,\n", {"kl": 0.5}),
+        (f"{HEADER},seed,note\n{ROW},123\n{ROW},7\n", {}),
+        (f"{HEADER},note\n{ROW},100\n", {}),
+        (f"{HEADER},trained_on,data,date,rows\n{ROW},mnist,a,b,c\n", {}),
+        (f"{HEADER}\n0.2,5,2.50E+02,1.25e6\n", {"N": 1250000}),
+        (f"{HEADER}\n0.2,5,250,1.23456789E+08\n", {"N": 123456789}),
+        (f"{HEADER}\n0.2,5,250,1.2E+11\n", {"N": 1.2e11}),
     ],
 )
-def test_rows_that_only_resemble_those_are_read(run, content, changes, note):
+def test_rows_that_only_resemble_those_are_read(run, content, changes):
     rows, err = run(content)
     assert_bound(rows[0], **changes)
-    assert err.count("\n") == 1 + bool(note)
-    assert (note or "") in err
+    assert err.count("\n") == 1
 
 
 def test_many_columns_of_one_name_stay_short_and_distinct():
     names, notes = make_room(["source"] * 5000, lambda name: name == "source")
-    assert names[:3] == ["input_source", "input_input_source", "input_3_source"]
-    assert (len(set(names)), max(map(len, names)), len(notes)) == (5000, 18, 1)
+    assert names[:3] == ["input_source", "input_2_source", "input_3_source"]
+    assert (len(set(names)), max(map(len, names)), len(notes)) == (5000, 17, 1)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +215,7 @@ def test_each_end_spends_the_share_of_delta_that_a_certificate_does(run, options
 
 def test_draws_and_divergence_may_differ_by_row(run):
     content = f"{HEADER},draws,divergence\n{ROW},100,Mixture\n{ROW},,kl\n{ROW},300,kl\n"
-    rows, _ = run(content, "--column draws=draws")
+    rows, _ = run(content)
     assert_bound(rows[0], draws=100, divergence="mixture")
     assert_bound(rows[1], divergence="kl")
     assert_bound(rows[2], draws=300, divergence="kl")
@@ -226,8 +224,3 @@ def test_draws_and_divergence_may_differ_by_row(run):
 def test_draws_leave_even_a_fully_labelled_risk_unknown(run):
     (row,), _ = run(f"{HEADER}\n0,5,40,40\n", "--draws 100")
     assert float(row["bound"]) >= 1 - math.exp(math.log(0.05) / 100)
-
-
-def test_any_columns_can_be_read_by_title(tmp_path):
-    (tmp_path / "a.csv").write_text('Export\n\nid;True class;text\n1; cat ;"a;b\nc;d;e"\n')
-    assert read_columns(tmp_path / "a.csv", "true class", "text") == [["cat"], ["a;b\nc;d;e"]]

@@ -14,6 +14,7 @@ from .command import (
     chosen_table,
     note,
     print_json,
+    reading,
     whole_number,
 )
 
@@ -40,15 +41,17 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     if options.csv is not None:
-        from ..sheets.csv import bounds
+        from ..sheets import bounds
 
         if options.json:
             raise ValueError("--csv writes CSV, so it cannot go with --json")
-        for message in bounds.run(options, options.defaults, chosen_table(options)):
+        how = reading(options)._replace(empty_rows="skip")
+        for message in bounds.run(options, options.defaults, chosen_table(options), how):
             note(message)
         return
-    if options.column or options.encoding:
-        raise ValueError("--column and --encoding describe a file, so they need --csv FILE")
+    for name in ("column", "encoding", "quotes", "repeated_header", "decimal"):
+        if getattr(options, name):
+            raise ValueError(f"--{name.replace('_', '-')} describes a file, so it needs --csv FILE")
     for name, default in options.defaults.items():
         if getattr(options, name) is None:
             setattr(options, name, default)

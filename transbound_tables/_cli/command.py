@@ -7,15 +7,20 @@ import decimal
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from ..certificates.schema import LARGEST_FILE, json_ready
 from ..query.arguments import PARTS, SIDES
 from ..query.bounds import METHODS
 from ..query.table import Table
+from ..sheets.numbers import refuse_confidence
 from .guard import guarded
 
+if TYPE_CHECKING:
+    from ..sheets.rows import Reading
+
 DEFAULT_DELTA = 0.05
+POOL_HELP = "CSV, JSON Lines, Parquet or xlsx, with a row for each example; - is standard input"
 
 
 class Parser(argparse.ArgumentParser):
@@ -28,6 +33,7 @@ class Parser(argparse.ArgumentParser):
         def work() -> int:
             words = _join_negative_numbers(sys.argv[1:] if argv is None else argv)
             options = self.parse_args(words)
+            refuse_confidence(getattr(options, "delta", None) or 0)
             return options.run(options) or 0
 
         return guarded(self.prog, work)
@@ -64,9 +70,9 @@ _OPTIONS: dict[str, dict[str, object]] = {
     "delta": {
         "type": float,
         "default": DEFAULT_DELTA,
-        "help": "failure probability (default: 0.05)",
+        "help": "failure probability, at most 0.5 (default: 0.05)",
     },
-    "divergence": {"default": "dstar", "help": f"{', '.join(METHODS)} (default: dstar)"},
+    "divergence": {"default": "auto", "help": f"{', '.join(METHODS)} (default: auto)"},
     "expect": {
         "type": float,
         "nargs": 2,
@@ -101,11 +107,48 @@ def note(message: str) -> None:
     print(f"transbound: note: {message}", file=sys.stderr)
 
 
-def add_file_options(parser: argparse.ArgumentParser, example: str) -> None:
-    parser.add_argument(
+_FILE_OPTIONS: dict[str, dict[str, object]] = {
+    "encoding": {"metavar": "NAME", "help": "of a CSV file that is not Unicode, such as cp1252"},
+    "quotes": {
+        "choices": ("cells", "plain"),
+        "help": "whether the quotes of a CSV file enclose cells, or are plain text",
+    },
+    "repeated-header": {
+        "choices": ("follow", "keep"),
+        "help": "follow a later header whose columns are in another order, or keep it as a row",
+    },
+    "empty-rows": {"choices": ("skip", "keep"), "help": "whether a row of empty cells counts"},
+    "worksheet": {"metavar": "NAME", "help": "of a workbook in which several could be meant"},
+}
+_OF_LABELS = ("encoding", "quotes", "worksheet")
+
+
+def add_file_options(parser: argparse.ArgumentParser, example: str, *more: str) -> None:
+    group = parser.add_argument_group("reading files")
+    group.add_argument(
         "--column",
         action="append",
         metavar="NAME=TITLE",
         help=f"the file's own title for a column, as in {example}; may be repeated",
     )
-    parser.add_argument("--encoding", help="such as cp1251, for a file with no byte-order mark")
+    for option in ("encoding", "quotes", "repeated-header", *more):
+        settings = _FILE_OPTIONS[name := option.removeprefix("labels-")]
+        if name != option:
+            settings = settings | {"help": f"--{name} for the file of labels"}
+        group.add_argument(f"--{option}", **settings)  # type: ignore[arg-type]
+
+
+def add_pool_options(parser: argparse.ArgumentParser, with_labels: bool = False) -> None:
+    own = [f"labels-{name}" for name in _OF_LABELS if with_labels]
+    add_file_options(parser, "prediction=y_pred", "empty-rows", "worksheet", *own)
+
+
+def reading(options: argparse.Namespace, labels: bool = False) -> Reading:
+    """How to read a file. One of labels has the pool's encoding unless it is given its own."""
+    from ..sheets.rows import Reading
+
+    how = Reading(**{name: vars(options)[name] for name in Reading._fields if name in options})
+    if not labels:
+        return how
+    own = {name: vars(options)[f"labels_{name}"] for name in _OF_LABELS}
+    return how._replace(prefix="--labels-", **own | {"encoding": own["encoding"] or how.encoding})

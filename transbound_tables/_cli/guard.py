@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import io
 import os
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 _REPORTED = (ValueError, TypeError, OSError, ImportError, RuntimeError, ArithmeticError)
 
@@ -47,7 +50,30 @@ def guarded(program: str, work: Callable[[], int]) -> int:
         return _fail(program, str(interrupt) or "interrupted", 130)
     except _REPORTED as error:
         return _fail(program, str(error), 1)
-    return status
+    except MemoryError:
+        pass  # until this block ends, the error keeps alive all that filled the memory
+    else:
+        return status
+    return _fail(program, "out of memory", 1)
+
+
+@contextmanager
+def tidy_exit() -> Iterator[None]:
+    """SIGTERM and SIGHUP end the process as an exit does, which removes unfinished files."""
+    ours = [
+        number
+        for number in signal.Signals
+        if number.name in ("SIGTERM", "SIGHUP")
+        and signal.getsignal(number) == signal.SIG_DFL  # so that nohup still works
+        and threading.current_thread() is threading.main_thread()
+    ]
+    for number in ours:
+        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _fail(program: str, message: str, status: int) -> int:

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .._version import __version__
-from .guard import guarded
+from .guard import guarded, tidy_exit
 
 if TYPE_CHECKING:
     from .command import Parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return guarded("transbound", lambda: make_parser().run(argv))
+    with tidy_exit():
+        return guarded("transbound", lambda: make_parser().run(argv))
 
 
 def make_parser() -> Parser:

@@ -76,22 +76,21 @@ def plain_column(cells: Sequence[str], name: str) -> tuple[list[str], list[str]]
     return joined.replace(",", ".").split(), shapes
 
 
-def hides_digits(plain: str) -> bool:
-    """Whether a count is spelled as spreadsheets show one whose last digits they leave out."""
-    match = _SCIENTIFIC.fullmatch(plain)
-    return bool(match and match["e"] == "E+" and int(match["exponent"]) > len(match["part"] or ""))
-
-
-def refuse_rounded(plain: str, name: str, cell: str) -> None:
+def looks_rounded(plain: str) -> bool:
     """People type 1.2E+06 and 1.25e6. Only a program writes 1.23E+06 or 1.23457e+06."""
     match = _SCIENTIFIC.fullmatch(plain)
-    if match and int(match["exponent"]) > len(part := match["part"] or ""):
-        digits = len((match["whole"] + part).strip("0"))
-        if digits >= (3 if hides_digits(plain) else 5):
-            raise ValueError(
-                f"{cell!r:.80} looks rounded, as a spreadsheet saves a long number; {name} must "
-                "be exact, so write all its digits (format the cells as Number)"
-            )
+    if not match or int(match["exponent"]) <= len(part := match["part"] or ""):
+        return False
+    return len((match["whole"] + part).strip("0")) >= (3 if match["e"] == "E+" else 5)
+
+
+def refuse_confidence(delta: float) -> None:
+    """Python only warns of such a delta, but in the shell a warning is easily missed."""
+    if 0.5 < delta < 1:
+        raise ValueError(
+            "delta is the chance that the bound fails, and may be at most 0.5; for a confidence "
+            f"of {delta:.10g}, give {1 - delta:.10g}"
+        )
 
 
 def _hundredth(plain: str) -> str:

@@ -32,34 +32,32 @@ def _defused(cell: str) -> str:
     )
 
 
-def as_csv(rows: Iterable[Sequence[str]]) -> bytes:
-    """UTF-8, with commas and line feeds."""
+def as_csv(rows: Iterable[Sequence[str]], separator: str = ",") -> bytes:
+    """UTF-8, with line feeds."""
     lines: list[str] = []
     # Older Pythons quote a carriage return only if it is part of the line end.
-    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
-    return "".join([f"{line[:-2]}\n" for line in lines]).encode()
+    file = SimpleNamespace(write=lines.append)
+    csv.writer(file, delimiter=separator, lineterminator="\r\n").writerows(rows)
+    return "".join([f"{line[:-2]}\n" for line in lines]).encode(errors="replace")
 
 
 def make_room(
-    names: Sequence[str], is_ours: Callable[[str], object]
+    titles: Sequence[str], is_ours: Callable[[str], object]
 ) -> tuple[list[str], list[str]]:
-    """Rename the file's own columns that are named like those we add, with notes that say so."""
-    kept = list(names)
+    """Rename the file's columns that are titled like ours or like an earlier one, with notes."""
+    kept: dict[str, None] = {}
     notes: dict[str, str] = {}
-    taken = {name.casefold() for name in names}
-    for column, name in enumerate(names):
-        if is_ours(name):
-            new = f"input_{name}"
-            if new.casefold() in taken:
-                new = f"input_{new}"
-            if new.casefold() in taken:
-                new = f"input_{column + 1}_{name}"
+    taken = {title.casefold() for title in titles}
+    for column, title in enumerate(titles, 1):
+        new = title
+        if is_ours(title) or title in kept:
+            new = f"input_{title}"
             while new.casefold() in taken:
-                new = f"input_{new}"
+                new = f"input_{column}_{new.removeprefix('input_')}"
             taken.add(new.casefold())
-            kept[column] = new
-            notes.setdefault(name.casefold(), f"kept the file's own column {name!r} as {new!r}")
-    return kept, list(notes.values())
+            notes.setdefault(title.casefold(), f"kept the file's own column {title!r} as {new!r}")
+        kept[new] = None
+    return list(kept), list(notes.values())
 
 
 @contextmanager
