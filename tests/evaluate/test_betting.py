@@ -143,13 +143,11 @@ def test_the_anytime_bound_is_rejected_in_exact_arithmetic(delta):
 
 def test_no_draw_takes_the_whole_wealth():
     """Else two losses would make a gain."""
-    N, values = 10**6, np.array([0.0] * 3 + [1.0] * 2 + [0.0] * 3)
-    for delta in (1e-3, 1e-9):
-        bound = Bets(draws=Draws.plain(N, 8), values=values, between=(0.0, 1.0)).bound(
-            delta, "upper"
-        )
-        # Under a mean of k, this very sequence has the chance below.
-        assert (1 - bound) ** 6 * bound**2 <= delta
+    for values in itertools.product((0.0, 1.0), repeat=5):
+        bets = Bets(draws=Draws.plain(10**9, 5), values=np.array(values), between=(0.0, 1.0))
+        bound = bets.bound(1e-4, "upper")
+        # If the mean is the bound, that is about the chance of this very sequence.
+        assert bound ** int(sum(values)) * (1 - bound) ** int(5 - sum(values)) <= 1e-4
 
 
 def test_a_tie_with_delta_is_not_rejected():
@@ -178,6 +176,14 @@ def test_the_search_stops_at_the_first_candidate_that_stands():
     assert stands > 0
     assert rejected[stands:].any()
     assert betting.budget_bound(z, draws, 0.9, 1.0) == grid[stands - 1]
+
+
+@pytest.mark.parametrize("stands", [1, 200, 700, 1100])
+def test_one_candidate_that_stands_ends_the_search(stands, monkeypatch):
+    grid, draws = betting._grid(50), Draws.plain(1000, 50)
+    monkeypatch.setattr(betting, "_rejected", lambda candidates, *_: candidates != grid[stands])
+    z = betting.estimates(draws, np.arange(50) % 2 * 1.0, "upper")
+    assert betting.budget_bound(z, draws, 0.05, 1.0) == grid[stands - 1]
 
 
 def test_the_rules_never_change():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import transbound_tables as tt
+from transbound_tables.evaluate import guided
 
 N = 6000
 RANDOM = np.random.RandomState(0)
@@ -52,6 +53,14 @@ def test_the_sampler_follows_its_specification(confidence, m):
     assert sample.steering.weight_total == sum(weights)
     as_bytes = b"".join(doubt.to_bytes(8, "little") for doubt in doubts)
     assert sample.design.digest == hashlib.sha256(as_bytes).hexdigest()
+
+
+def test_each_row_owns_as_many_words_as_its_weight(monkeypatch):
+    firsts = []
+    for word in range(6):
+        monkeypatch.setattr(guided, "words", lambda *_, word=word: itertools.repeat(word))
+        firsts += guided._successive(np.array([1, 3, 2]), 1, seed=0).tolist()
+    assert firsts == [0, 1, 1, 1, 2, 2]
 
 
 def test_the_rows_never_change():
