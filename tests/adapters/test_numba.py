@@ -24,7 +24,7 @@ from query.test_inversion import hard_cases
 from small_table import SMALL_TABLE, small_content, write_table
 from transbound_tables import numba as compiled
 from transbound_tables.numba import calls, kernels, operations
-from transbound_tables.query import inversion, theorem5
+from transbound_tables.query import inversion, problem
 
 SIDES, PARTS = ("upper", "lower"), ("full", "unlabeled")
 every_kind = pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def same_operations(monkeypatch):
     """Gives query/ the logarithms of the compiled path."""
     ours = (np.vectorize(getattr(operations, name)) for name in ("log", "log1p", "expm1"))
     array = inversion.Operations(np.minimum, np.maximum, np.sqrt, *ours)
-    for module in (inversion, theorem5):
+    for module in (inversion, problem):
         monkeypatch.setattr(module, "ARRAY", array)
 
 
@@ -103,26 +103,26 @@ def solved(count, divergence, side, on):
     cases, kind = hard_cases(on, count), {"divergence": divergence, "side": side, "on": on}
     for bound, case in zip(compiled.risk_bound(**cases, **kind).tolist(), rows(cases), strict=True):
         budget = mp.mpf(case["kl"]) + case["log_complexity"] - mp.log(case["delta"])
-        problem = {"q": case["risk"], "budget": budget, "m": case["m"], "N": case["N"], **kind}
-        yield bound, case | kind, problem
+        facts = {"q": case["risk"], "budget": budget, "m": case["m"], "N": case["N"], **kind}
+        yield bound, case | kind, facts
 
 
 @every_kind
 def test_never_inside_the_root(count, divergence, side, on):
-    for bound, case, problem in solved(count, divergence, side, on):
+    for bound, case, facts in solved(count, divergence, side, on):
         assert 0 <= bound <= 1
-        assert is_outside(bound, **problem), case
+        assert is_outside(bound, **facts), case
         assert compiled.risk_bound(**case) == bound
 
 
 @every_kind
 def test_within_1e_9_of_the_root(count, divergence, side, on):
-    for bound, case, problem in solved(count, divergence, side, on):
+    for bound, case, facts in solved(count, divergence, side, on):
         slack = Fraction(1, 10**9)
         if (divergence, on) == ("kl", "unlabeled"):
             slack += Fraction(5 * case["N"], 10**13 * (case["N"] - case["m"]))
         inside = Fraction(bound) + (-slack if side == "upper" else slack)
-        assert not is_outside(inside, **problem), case
+        assert not is_outside(inside, **facts), case
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -201,6 +201,7 @@ def test_a_lookup_is_that_of_query(count, divergence, table):
     content, last = table._content, table.max_N
     edges = [(512, 2048), (512, 2049), (513, 2048), (1, last), (last - 1, last), (last, last)]
     edges += [(7, content.grid.dense_N + step) for step in (0, 1)]
+    edges += [(19, last + 1), (20, last + 1)]
     edges += [(777, last), (777, last + 1), *content.sheets[divergence].points.tolist()]
     edges += (content.sheets[divergence].points + np.array([0, 1])).tolist()
     m, N = np.hstack([sizes(20 * count, last), sizes(5 * count, 10**15), np.transpose(edges)])
