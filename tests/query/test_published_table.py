@@ -46,7 +46,7 @@ def test_the_known_file_passes_the_full_check_and_no_other_skips_it(tmp_path, mo
     checked = tt.Table.open(TABLES / "transbound.h5")
     assert digest == checked.digest == content_digest(content.grid, content.sheets)
     assert content.provenance == checked._content.provenance
-    monkeypatch.setattr(_published, "_published_file", lambda: copy)
+    monkeypatch.setattr(_published, "published_path", lambda: str(copy))
     copy.write_bytes(data + b"\0")
     assert _published.read_published()[1] == _published.DIGEST
     copy.write_bytes(data[:-1000] + bytes([data[-1000] ^ 1]) + data[-999:])

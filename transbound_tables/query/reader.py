@@ -10,9 +10,6 @@ import os
 import stat
 import threading
 import zlib
-from importlib import resources
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import h5py
 import numpy as np
@@ -21,9 +18,6 @@ from . import format as table_format
 from .arguments import LARGEST_N
 from .format import DIVERGENCES, Content, Grid, Provenance, Sheet, TableError
 from .types import Array, Flags
-
-if TYPE_CHECKING:
-    from importlib.abc import Traversable
 
 _LARGEST_FILE = 2**29  # bytes; above the largest table that the format's limits allow
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -259,7 +253,6 @@ def _integer(attributes: h5py.AttributeManager, key: str) -> int:
 NAME, VERSION = "transbound", "1.0.0"
 DIGEST = "81cb6a35967572cb48ee44e11d79614388b93b90e0fe7028ba44729d1c33c251"
 _FILE_SHA256 = "bd47c2e86ebd04d3efbe132b9deef06a36f4685cad240e558be6f443a1bc5eee"
-_PACKAGE = resources.files("transbound_tables")
 
 
 def poses_as_published(name: str, version: str, digest: str) -> bool:
@@ -268,20 +261,27 @@ def poses_as_published(name: str, version: str, digest: str) -> bool:
 
 
 def published_path() -> str:
-    """Where the published table is. In a zip, no other program can open that path."""
-    return str(_published_file())
+    """A checkout has it in tables/, and a wheel in data/. That may lie inside a zip."""
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    packaged = os.path.join(package, "data", "transbound.h5")
+    checkout = os.path.join(os.path.dirname(package), "tables", "transbound.h5")
+    return checkout if os.path.exists(checkout) and not os.path.exists(packaged) else packaged
 
 
-def _published_file() -> Traversable:
-    packaged = _PACKAGE / "data" / "transbound.h5"
-    for file in (packaged, Path(str(_PACKAGE)).parent / "tables" / packaged.name):  # a checkout's
-        if file.is_file():
-            return file
-    raise TableError(f"{packaged} is missing; reinstall or bundle transbound-tables with its data")
+def _published_bytes() -> bytes:
+    if os.path.exists(path := published_path()):
+        with open(path, "rb") as file:
+            return file.read()
+    with LOADING:
+        from importlib import resources  # only now, as it would add a tenth to every start
+
+        if not (inside := resources.files("transbound_tables") / "data/transbound.h5").is_file():
+            raise TableError(f"{path} is missing; install or bundle the package with its data")
+        return inside.read_bytes()
 
 
 def read_published() -> tuple[Content, str]:
-    data = _published_file().read_bytes()
+    data = _published_bytes()
     if hashlib.sha256(data).hexdigest() != _FILE_SHA256:
         return read_table(published_path(), data)
     # That checksum proves all that `parse_table` would check.
