@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from definition import mp
+from transbound_tables.pacbayes.planning import at_most_true
 from transbound_tables.query import inversion, rounding
 from transbound_tables.query.inversion import SCALAR
 
@@ -103,7 +104,7 @@ def test_a_loose_enclosure_is_narrowed_and_its_upper_end_returned(monkeypatch, b
     monkeypatch.setattr(inversion, "_enclose", lambda *_: enclosures.pop())
     problem = (behind, 1.0, 0.1)
     assert inversion._solve(SCALAR, inversion._kl_equation, gap, 1.0, *problem) == gap
-    assert inversion.at_most_true(gap) <= gap * (1 - 2.0**-33) - 2.0**-41
+    assert at_most_true(gap) <= gap * (1 - 2.0**-33) - 2.0**-41
 
 
 def test_bisection_stops_only_where_F_is_surely_over_the_budget():

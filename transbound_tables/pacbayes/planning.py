@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ..query import arguments
 from ..query.bounds import method_for
 from ..query.closed_forms import THEOREM6_FROM
-from ..query.inversion import ARRAY, at_most_true, dstar_gap, kl_gap, move, rooms
+from ..query.inversion import ABSOLUTE_ERROR, ARRAY, RELATIVE_ERROR, dstar_gap, kl_gap, move, rooms
 from ..query.problem import Divergence, Guess, Method, Options, Problem, checked_problem
 from ..query.rounding import DOWN
 from ..query.table import Table, resolve_table
@@ -244,6 +244,11 @@ class TableSearch(NamedTuple):
         dip = a + (c - a) * (middle - first) / np.maximum(last - first, 1) - b
         least: Floats = np.minimum(a, c) - 2 * np.maximum(dip, 0) - _LOOKUP_ROUNDING
         return np.maximum(least, 0)
+
+
+def at_most_true(gap: Real) -> Real:
+    """From a computed gap to one below the true gap. It stays positive: `move` treats 0 apart."""
+    return np.maximum(gap * (1 - RELATIVE_ERROR) - ABSOLUTE_ERROR, 2.0**-900)
 
 
 def _least_dstar_gap(

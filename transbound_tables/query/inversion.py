@@ -93,11 +93,6 @@ def dstar_gap(ops: Operations, behind: Real, ahead: Real, budget: Real, m: Real,
     return _solve(ops, _dstar_equation, guess, ahead, behind, ahead, scaled, beta, gamma)
 
 
-def at_most_true(gap: Real) -> Real:
-    """From a computed gap to one below the true gap. It stays positive: `move` treats 0 apart."""
-    return np.maximum(gap * (1 - RELATIVE_ERROR) - ABSOLUTE_ERROR, 2.0**-900)
-
-
 def _within_range(ops: Operations, budget: Real) -> Real:
     return ops.minimum(ops.maximum(budget, _LEAST_BUDGET), _LARGEST_BUDGET)
 
