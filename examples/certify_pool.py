@@ -33,9 +33,9 @@ def read_pool(path):
 
 
 def certify(predictions, truth, m, seed, delta):
-    """The whole path. Only `truth[rows]` is used: those are the labels that one would pay for."""
-    rows = tt.draw_sample(len(predictions), m, seed=seed)
-    return tt.certify_classifier(predictions, rows, truth[rows], seed=seed, delta=delta)
+    """The whole path. Only the sample's labels are used: those that one would pay for."""
+    sample = tt.Sample.uniform(len(predictions), m, seed=seed)
+    return tt.certify_classifier(predictions, sample, truth[sample.rows], delta=delta)
 
 
 def labels_for_rivals(certificate):
@@ -76,6 +76,10 @@ def main(arguments=None):
             predictions, truth = read_pool(path)
             # With every label the certificate is the truth, and every label has been checked.
             whole = tt.certify_classifier(predictions, np.arange(len(truth)), truth)
+            if whole.doubtful:
+                raise ValueError(
+                    f"labels in doubt hide the truth: {list(whole.doubtful_labels)[:5]}"
+                )
             for m in options.m:
                 certificate = certify(predictions, truth, m, options.seed, options.delta)
                 rows.append(table_row(path.name.split(".")[0], certificate, whole.errors / whole.N))

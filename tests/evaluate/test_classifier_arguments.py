@@ -58,8 +58,8 @@ def test_masks_and_order_do_not_matter():
 
 def test_many_classes_over_several_blocks():
     predictions = np.arange(150_000) // 500
-    rows = np.arange(0, 150_000, 100)
-    found = tt.certify_classifier(predictions, rows, predictions[rows], per_class=True)
+    rows = tt.Sample.given(np.arange(0, 150_000, 100), 150_000, shuffled=True)
+    found = tt.certify_classifier(predictions, rows, predictions[rows.rows], per_class=True)
     assert [entry.predicted[:3] for entry in found.classes.values()] == [(500, 5, 0)] * 300
 
 
@@ -76,54 +76,49 @@ def test_dates_name_their_groups():
 
 def test_a_large_pool_is_not_copied_wide():
     predictions = np.zeros(2_000_000, np.int8)
+    rows = tt.draw_sample(len(predictions), 100, seed=1)
+    certify()  # loads the modules
     tracemalloc.start()
-    tt.certify_classifier(predictions, range(100), [0] * 100, groups=predictions, per_class=True)
+    tt.certify_classifier(predictions, rows, [0] * 100, groups=predictions, per_class=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * len(predictions)
 
 
-def test_a_rare_class_among_many_is_named():
-    given = np.arange(1000), range(500), [*range(499), 1234]
-    with pytest.raises(
-        ValueError, match="label 1234 is never predicted, and the prediction 499 is"
-    ):
-        tt.certify_classifier(*given)
-    index = {name: name for name in range(2000)}
-    for classes in (index, index.keys(), index.values(), range(2000)):
-        assert tt.certify_classifier(*given, classes=classes).errors == 1
+def test_a_sample_stands_for_its_rows_and_seed():
+    assert certify(rows=tt.Sample.uniform(N, 60, seed=4), labels=TRUTH[ROWS]) == certify(seed=4)
+    given = tt.Sample.given(ROWS, N, shuffled=True)
+    assert certify(rows=given, labels=TRUTH[ROWS]) == certify(shuffled=True) != certify()
+    for sample, options, message in [
+        (tt.Sample.uniform(N + 1, 60, seed=4), {}, "drawn from 201 rows, but the pool has 200"),
+        (tt.Sample.uniform(N, 60, seed=4), {"seed": 5}, "the sample has seed 4"),
+        (tt.Sample.uniform(N, 60, seed=4), {"trained_on": ROWS[1:9]}, "must be the first 8"),
+        (given, {"seed": 5}, "not the first 60 that seed 5 draws"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            certify(rows=sample, labels=TRUTH[ROWS], **options)
 
 
-def test_classes_that_differ_by_case_alone():
-    assert tt.certify_classifier(list("aAa"), [0, 1], list("Aa")).errors == 2
-    assert tt.certify_classifier(list("aAa"), [0, 1], list("aa"), classes=list("aA")).errors == 1
-
-
-def test_a_class_that_is_never_predicted():
-    found = tt.certify_classifier(list("aabbab"), [0, 1, 2], list("acb"), per_class=True)
-    assert (found.errors, found.never_predicted, found.classes["c"].recall) == (1, ("c",), (0, 0))
-    assert tt.certify_classifier(list("aabbab"), [0, 1], list("ac"), classes=set("abc")).errors == 1
+def test_a_sample_by_strata_gives_the_overall_error_alone():
+    sample = tt.Sample.stratified(PREDICTED, 60, seed=1)
+    labels = np.array([*TRUTH[sample.rows[:-1]].tolist(), "?"], object)
+    found = certify(rows=sample, labels=labels, side="both")
+    wrong = PREDICTED[sample.rows] != labels
+    assert found.upper == tt.certify_rate(sample, wrong).upper
+    assert found.lower == tt.certify_rate(sample, wrong & (labels != "?")).lower
+    assert "'?' (1)" in found.to_markdown().replace("\\", "")
+    for name, value in [
+        ("groups", TRUTH), ("per_class", True), ("anytime", True), ("on", "unlabeled"),
+        ("trained_on", sample.rows[:2]),
+    ]:  # fmt: skip
+        with pytest.raises(ValueError, match="need a uniform sample"):
+            certify(rows=sample, labels=labels, **{name: value})
 
 
 @pytest.mark.parametrize(
     ("predictions", "labels", "message"),
     [
-        ([0, 1, 1], ["0", "1"], "one coding"),
-        ([0, 1, 1], [-1, 1], "one coding"),
-        ([1, 1, 1], [1, "1"], "the label '1' is not the prediction 1"),
-        (["cat"] * 3, ["cat", "Cat "], "the label 'Cat ' is not the prediction 'cat'"),
-        (["cat", "Cat", "dog"], ["cat", "dog"], "the prediction 'Cat' is not the label 'cat'"),
-        ([1, "1", 0], [1, 0], "the prediction '1' is not the label 1"),
-        (["01"] * 3, ["01", "1"], "the label '1' is not the prediction '01'"),
-        (
-            ["caf\xe9"] * 3,
-            ["caf\xe9", "cafe\u0301"],
-            r"'cafe\\u0301' is not the prediction 'caf\\xe9'",
-        ),
-        *((["a b"] * 3, ["a b", twin], "one coding") for twin in ("a\xa0b", "a  b", "\ufeffa b")),
         (np.zeros((3, 1)), [0, 0], "Pass it flat"),
-        (["1"] * 3, ["1", "1.0"], "one coding"),
-        ([True] * 3, [True, "TRUE"], "one coding"),
         ([0.2, 0.9, 0.4], [0, 1], "not scores"),
         (np.linspace(0, 1, 200_000), [0, 1], "not scores"),
         (np.full((3, 2), 0.5), [0, 1], "not scores"),
@@ -149,7 +144,8 @@ def test_labels_that_cannot_mean_what_they_seem_to(predictions, labels, message)
         ({"side": "two"}, ValueError, "side must be one of"),
         ({"anytime": "no"}, TypeError, "anytime must be True or False"),
         ({"per_class": "no"}, TypeError, "per_class must be True or False"),
-        ({"classes": [0]}, ValueError, "predictions must be among classes"),
+        ({"shuffled": "no"}, TypeError, "shuffled must be True or False"),
+        ({"label_map": [0]}, TypeError, "label_map must be a dict"),
         ({"groups": TRUTH[ROWS]}, ValueError, "groups must have one entry for each of the 200"),
         ({"groups": [None] * N}, ValueError, "groups must have no missing value"),
         ({"groups": [Pet.CAT, "Pet.CAT"] * 100}, ValueError, "groups must print differently"),

@@ -1,5 +1,6 @@
 """Each number on a classifier's certificate, against docs/proofs/classifier.md in fractions."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -7,8 +8,8 @@ import numpy as np
 import pytest
 
 import transbound_tables as tt
-from transbound_tables.evaluate.classifier.certify import SKIPPED, certify_coded, check_request
-from transbound_tables.evaluate.classifier.coding import Coded
+
+SKIPPED = BLANK = -9
 
 
 def most(x, m, N, delta):
@@ -26,6 +27,9 @@ def random_case(seed):
         random.rand(N) < 0.3, random.randint(predicted + seed % 2, size=N), predictions
     )
     rows = random.permutation(N)[: N // 2]
+    if seed >= 54:
+        truth[random.rand(N) < 0.15] = SKIPPED
+        predictions[random.rand(N) < 0.15 * (seed % 4 < 2)] = BLANK
     options = {
         "side": ("upper", "lower", "both")[seed // 3 % 3],
         "on": ("full", "unlabeled")[seed // 9 % 2],
@@ -34,15 +38,21 @@ def random_case(seed):
         "delta": random.choice([0.0537, 0.3119]),
     }
     found = tt.certify_classifier(
-        predictions, rows, truth[rows], per_class=True, classes=range(4), **options
-    )
+        predictions, rows, truth[rows], per_class=True, classes=range(4), missing=[-9],
+        missing_as_errors=True, skipped_as_errors=True, **options,
+    )  # fmt: skip
     return found, proved(predictions, truth, rows, **options)
 
 
 def proved(predictions, truth, rows, side, on, groups, trained_on, delta):
     """The intervals in the order of `intervals`."""
     labelled, trained = (np.isin(np.arange(len(truth)), r) for r in (rows, trained_on))
-    families, P = 2 + (groups is not None), len(set(predictions))
+    families, P = 2 + (groups is not None), len(set(predictions) - {BLANK})
+    doubt, blank = truth == SKIPPED, predictions == BLANK
+    wrong = {
+        "upper": (predictions != truth) | blank,
+        "lower": (predictions != truth) & ~doubt | blank,
+    }
     share = Fraction(delta) / families / (2 if side == "both" else 1)
     part = np.ones_like(labelled) if on == "full" else ~labelled
 
@@ -59,22 +69,25 @@ def proved(predictions, truth, rows, side, on, groups, trained_on, delta):
         return Fraction(count, int(total)) if total else otherwise
 
     def error(among, bounds):
-        low, high = (count(among, predictions != truth, bounds, end) for end in ("lower", "upper"))
+        low, high = (count(among, wrong[end], bounds, end) for end in ("lower", "upper"))
         return ratio(low, (among & part).sum(), 0), ratio(high, (among & part).sum(), 1)
 
     expected = [error(np.ones_like(part), 1)]
     expected += [] if groups is None else [error(groups == g, 3) for g in range(3)]
-    for c in sorted({*predictions, *truth[rows]}):
+    for c in sorted({*predictions, *truth[rows]} - {SKIPPED}):
         said, true = predictions == c, truth == c
         if not said.any():
             expected += [(0, 1), (0, 0)]
             continue
-        size, up, down = int((said & part).sum()), 2 * P if P > 2 else P, 2 * P if P > 1 else P
-        low, high = size - count(said, ~true, up, "upper"), size - count(said, ~true, down, "lower")
-        misses = count(~said, true, up, "upper")
-        if P == 2:
-            seen = int((~said & true & labelled & part).sum())
-            misses = seen + unseen(~said, predictions != truth, up, "upper")
+        size, free = int((said & part).sum()), P == 2 and not blank.any()
+        down = 2 * P if (~said).any() else P
+        up = P if free else down
+        low = size - count(said, ~true, up, "upper")
+        high = size - count(said, ~true & ~doubt, down, "lower")
+        misses = count(~said, true | doubt, up, "upper")
+        if free:
+            seen = int((~said & (true | doubt) & labelled & part).sum())
+            misses = seen + unseen(~said, wrong["upper"], up, "upper")
         recall = (
             ratio(low, low + misses, 0),
             ratio(high, high + count(~said, true, down, "lower"), 1),
@@ -90,7 +103,7 @@ def intervals(found):
 
 @pytest.fixture(scope="module")
 def cases():
-    return [random_case(seed) for seed in range(54)]
+    return [random_case(seed) for seed in range(108)]
 
 
 def test_no_interval_is_narrower_than_the_proved_one(cases):
@@ -142,11 +155,11 @@ def test_the_split_ignores_the_labels():
 @pytest.mark.parametrize("on", ["full", "unlabeled"])
 def test_without_options_it_is_the_error_bound(on, anytime):
     given = np.zeros(50_000, int), np.arange(500), np.arange(500) < 25
-    options = {"on": on, "anytime": anytime}
-    both = tt.certify_classifier(*given, side="both", delta=0.1, **options)
+    options, stated = {"on": on, "anytime": anytime}, {"shuffled": True, "classes": [0, 1]}
+    both = tt.certify_classifier(*given, side="both", delta=0.1, **options, **stated)
     for side in ("upper", "lower"):
         expected = tt.error_bound(25, m=500, N=50_000, side=side, **options)
-        assert tt.certify_classifier(*given, side=side, **options).bound == expected
+        assert tt.certify_classifier(*given, side=side, **options, **stated).bound == expected
         assert getattr(both, side) == expected
 
 
@@ -154,7 +167,7 @@ def test_the_tallies_keep_training_rows_apart():
     found = tt.certify_classifier(
         list("aaaabbbbb"), [0, 1, 4, 5, 6, 7], list("baaaab"), trained_on=[0, 4, 5], per_class=True
     )
-    assert found.classes["a"][2:] == ((4, 2, 1, 1, 1), (5, 4, 3, 2, 2))
+    assert found.classes["a"][2:] == ((4, 2, 1, 1, 1, 0, 0), (5, 4, 3, 2, 2, 0, 0))
 
 
 def test_a_group_without_labels_gets_the_whole_interval():
@@ -168,18 +181,29 @@ def test_every_row_labelled_gives_the_truth():
     assert "only counts the errors on these 4 rows" in found.to_markdown()
 
 
-def test_a_skipped_row_counts_as_an_error():
-    pool, labels = (
-        Coded(np.zeros(100, np.uint8), ["a", "b"]),
-        np.array([0] * 17 + [1] + [SKIPPED] * 2),
-    )
+@pytest.mark.parametrize("anytime", [False, True])
+@pytest.mark.parametrize("on", ["full", "unlabeled"])
+def test_doubt_is_wrong_for_the_upper_end_and_right_for_the_lower(on, anytime):
+    sample, labels = tt.Sample.uniform(100, 20, seed=1), ["a"] * 12 + ["b"] * 5 + ["c", None, ""]
+    options = {"on": on, "anytime": anytime}
+    found = tt.certify_classifier(
+        ["a"] * 100, sample, labels, classes=["b"], skipped_as_errors=True, side="both", delta=0.1,
+        **options,
+    )  # fmt: skip
+    assert found.upper == tt.error_bound(8, m=20, N=100, **options)
+    assert found.lower == tt.error_bound(5, m=20, N=100, side="lower", **options)
+    assert (found.errors, found.doubtful, found.skipped) == (8, 3, 2)
+    assert "2 skipped rows; labels that name no class, 'c' (1)." in " ".join(str(found).split())
 
-    def certify(side="upper", on="full", **options):
-        request = check_request(0.05, side, on, False, None)
-        return certify_coded(pool, np.arange(20), labels, request, **options)
 
-    assert (certify().bound, certify().skipped) == (tt.error_bound(3, m=20, N=100), 2)
-    assert "2 skipped rows counted as wrong" in " ".join(str(certify()).split())
-    for options in ({"side": "lower"}, {"side": "both"}, {"on": "unlabeled"}, {"per_class": True}):
-        with pytest.raises(ValueError, match="only for an upper bound"):
-            certify(**options)
+@pytest.mark.parametrize("N", [7, 12, 20])
+def test_one_more_error_never_lowers_the_ideal_bound_on_those_unseen(N):
+    def score(a, m, K, anytime):  # K is ruled out when this is large
+        if not anytime:
+            return -sum(math.comb(K, j) * math.comb(N - K, m - j) for j in range(a + 1))
+        chances = [math.perm(k, a) * math.perm(N - k, m - a) for k in range(K + 1)]
+        return Fraction(sum(chances[:-1]), max(K, 1) * chances[-1])
+
+    for m, anytime in itertools.product(range(1, N), (False, True)):
+        for a, unseen in itertools.product(range(m), range(N - m + 1)):
+            assert score(a + 1, m, a + 1 + unseen, anytime) <= score(a, m, a + unseen, anytime)

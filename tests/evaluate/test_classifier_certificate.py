@@ -17,9 +17,11 @@ import numpy as np
 import pytest
 
 import transbound_tables as tt
+from conftest import ROOT
 from transbound_tables._cli.program import main
-from transbound_tables.certificates.schema import parse
+from transbound_tables.certificates.schema import Record, parse
 from transbound_tables.evaluate.classifier.certificate import Interval, printed
+from transbound_tables.evaluate.classifier.recheck import recheck_classifier
 from transbound_tables.evaluate.exact.bound import rate
 
 NAMES = [
@@ -38,7 +40,10 @@ def example(seed=0, **options):
         "groups": np.array(["north", "south"])[random.randint(2, size=N)], "per_class": True,
         "side": ("both", "upper", "lower")[seed % 3], "on": ("full", "unlabeled")[seed // 2 % 2],
         "trained_on": rows[:40], "seed": seed, "anytime": seed % 4 == 1,
+        "classes": [2], "missing": [9], "missing_as_errors": True, "skipped_as_errors": True,
     }  # fmt: skip
+    if seed >= 2:  # the label 3 is in doubt throughout
+        predictions[::50] = truth[::70] = 9
     return tt.certify_classifier(predictions, rows, truth[rows], **usual | options)
 
 
@@ -51,7 +56,7 @@ def awkward():
     names = np.resize(np.array(NAMES, object), 60)
     labels = [*names[:13], r"}<b>\never|"]
     return tt.certify_classifier(
-        names, range(14), labels, groups=names, per_class=True, classes=labels
+        names, range(14), labels, groups=names, per_class=True, classes=labels, shuffled=True
     )
 
 
@@ -76,9 +81,11 @@ def test_a_saved_certificate_stays_valid():
         "lower": 0.0, "upper": 0.140625, "N": 64, "m": 16, "errors": 0, "trained": 0,
         "trained_errors": 0, "skipped": 0, "delta": 0.05, "side": "upper", "on": "full",
         "anytime": False, "seed": None, "never_predicted": [], "groups": [], "classes": [],
+        "doubtful": 0, "trained_doubtful": 0, "doubtful_labels": [], "missing_predictions": 0,
+        "shuffled": True, "estimate": 0.0,
         "split": [{"family": "overall", "end": "upper", "bounds": 1, "delta": 0.05}],
     }  # fmt: skip
-    assert tt.certify_classifier([0] * 64, range(16), [0] * 16).to_dict() == saved
+    assert tt.certify_classifier([0] * 64, range(16), [0] * 16, shuffled=True).to_dict() == saved
     assert check(saved)
     assert check(saved | {"bound": 0.2, "upper": 0.2})
     with pytest.raises(ValueError, match="bound should be"):
@@ -86,6 +93,22 @@ def test_a_saved_certificate_stays_valid():
     for change in ({"bound": 0.14, "upper": 0.14}, {"errors": 1}, {"m": 15}, {"m": 0}, {"N": 1e11}):
         with pytest.raises(ValueError, match="the certificate's"):
             check(saved | change)
+
+
+def test_schema_1_counted_skipped_rows_for_the_lower_end_which_is_not_vouched_for():
+    saved = json.loads((ROOT / "tests/released/7d63396/sheet_skipped.json").read_text())
+    assert (saved["errors"], saved["skipped"], saved["lower"]) == (6, 2, 6 / 200)
+    assert "lower" in tt.check(saved).ignored
+    assert recheck_classifier(Record(saved)).lower <= Fraction(4, 200)
+    assert "lower" not in tt.check(saved | {"skipped": 0}).ignored
+
+
+def test_the_estimate_counts_training_rows_as_known_and_doubt_as_half():
+    given = [0] * 20, range(10), [1, 1, 1, "?", 0, 0, 0, 0, 0, 0]
+    options = {"classes": [1], "trained_on": [0, 1]}
+    assert tt.certify_classifier(*given, classes=[1]).estimate == 0.35
+    assert tt.certify_classifier(*given, **options, on="unlabeled").estimate == 1.5 / 8
+    assert tt.certify_classifier(*given, **options).estimate == (2 + 18 * 1.5 / 8) / 20
 
 
 def test_a_claim_inside_any_bound_is_refused():
@@ -122,6 +145,8 @@ def damages(path, value, random):
         yield math.nextafter(value, 2)
     elif key in ("upper", "bound"):
         yield math.nextafter(value, -1)
+    elif key == "shuffled":  # only a condition depends on it
+        yield int(value)
     elif isinstance(value, bool):
         yield from (not value, int(value))
     elif key in ("side", "on", "method"):
@@ -158,10 +183,10 @@ def test_it_states_the_conditions_that_apply():
 
     assert "Seed 0 was chosen without regard to the data" in stated()
     assert "not among several tried" in stated()
-    assert "number of labels were fixed in advance" in stated()
+    assert "number of labels was fixed before" in stated()
     assert "number of labels" not in stated(anytime=True)
     unseeded = tt.certify_classifier([0] * 5, [0, 1], [0, 0], trained_on=[0], anytime=True)
-    assert "uniformly random order. A split by file order" in " ".join(unseeded.conditions)
+    assert "the rest of the pool: a split by file order" in " ".join(unseeded.conditions)
     for layout in (
         str(unseeded),
         unseeded.to_markdown(),
@@ -211,7 +236,7 @@ def test_the_digits_are_those_of_the_exact_quotient():
 
 def test_a_round_bound_prints_round():
     labels = np.arange(1000) < 69
-    found = tt.certify_classifier([0] * 1000, range(1000), labels, side="both")
+    found = tt.certify_classifier([0] * 1000, range(1000), labels, side="both", classes=[0, 1])
     assert "is between 0.069 and 0.069. " in found.to_markdown()
 
 

@@ -14,6 +14,7 @@ import pytest
 import transbound_tables as tt
 
 slow = pytest.mark.slow
+pytestmark = pytest.mark.filterwarnings("ignore:delta=")  # a large one makes failures common
 
 
 def splits(total, parts):
@@ -106,6 +107,38 @@ class Pools:
         return 1 - Fraction(int(sum(paths.values()).min()), math.factorial(self.N))
 
 
+class DoubtedPools(Pools):
+    """Whoever labels may put any labels in doubt, knowing the sample and the pool."""
+
+    def refuted(self, sample):
+        false = np.zeros(len(self.tables), bool)
+        for hidden in itertools.product(*(range(n + 1) for n in sample.flat)):
+            if sum(hidden) < sample.sum():  # with no label at all, it refuses
+                self.hidden = hidden
+                false |= super().refuted(sample)
+        return false
+
+    def certificate(self, sample):
+        starts = np.cumsum(self.sizes) - self.sizes
+        rows = np.concatenate(
+            [s + np.arange(n) for s, n in zip(starts, sample.sum(1), strict=True)]
+        )
+        labels = [
+            label
+            for (_, true), count, hidden in zip(
+                np.ndindex(sample.shape), sample.flat, self.hidden, strict=True
+            )
+            for label in [true] * (count - hidden) + ["?", None][:hidden] + ["?"] * (hidden - 2)
+        ]
+        groups = np.repeat(self.group, self.sizes) if len(set(self.group)) > 1 else None
+        return tt.certify_classifier(
+            np.repeat(self.predicted, self.sizes), rows, labels, groups=groups, missing=[BLANK],
+            classes=range(self.labels), missing_as_errors=True, skipped_as_errors=True,
+            **self.options,
+        )  # fmt: skip
+
+
+BLANK = -1  # no prediction
 TWO_GROUPS = [(0, "a", 14), (0, "b", 11)]
 THREE_GROUPS = [(0, "a", 9), (0, "b", 8), (0, "c", 2)]
 TWO_CLASSES = [(0, "a", 14), (1, "a", 11)]
@@ -136,6 +169,32 @@ def test_everything_holds_at_once(cells, labels, m, options):
     delta = 0.2 if len(options) == 1 and "side" in options else 0.75
     worst = Pools(cells, labels, delta=delta, **options).worst_failure(m)
     assert 0 < worst <= Fraction(delta)
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels", "m", "options"),
+    [
+        ([(0, "a", 12)], 2, 5, {"side": "both"}),
+        *(
+            pytest.param(cells, labels, m, {"side": side, "on": on, "per_class": True}, marks=slow)
+            for cells, labels, m in [
+                ([(0, "a", 8), (1, "b", 7)], 2, 4),
+                ([(0, "a", 7), (1, "a", 6)], 3, 2),
+                ([(0, "a", 8), (BLANK, "a", 7)], 2, 4),
+                ([(0, "a", 5), (1, "a", 5), (BLANK, "a", 4)], 2, 2),
+            ]
+            for side, on in [("upper", "full"), ("lower", "full"), ("both", "unlabeled")]
+        ),
+    ],
+)
+def test_no_choice_of_labels_in_doubt_adds_a_failure(cells, labels, m, options):
+    doubted, failures = DoubtedPools(cells, labels, delta=0.75, **options), 0
+    for sample in doubted.samples(m):
+        possible, doubted.hidden = doubted.ways(sample) > 0, [0] * sample.size
+        without_doubt = Pools.refuted(doubted, sample)
+        assert (doubted.refuted(sample) == without_doubt)[possible].all()
+        failures += doubted.ways(sample) * without_doubt
+    assert failures.max() <= 0.75 * math.comb(doubted.N, m)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +267,7 @@ def test_the_enumeration_sees_that_a_split_by_file_order_voids_the_bound():
     for rows in itertools.combinations(range(12), 8):
         rows, truth = list(rows), np.arange(12) < 5  # the errors come first
         found = tt.certify_classifier(
-            [False] * 12, rows, truth[rows], trained_on=rows[:4], delta=0.3
+            [False] * 12, rows, truth[rows], trained_on=rows[:4], delta=0.3, classes=[0, 1]
         )
         failures.append(found.bound < Fraction(5, 12))
     assert Fraction(sum(failures), len(failures)) > 0.3

@@ -41,7 +41,7 @@ def test_the_table(main, name, pack, tmp_path, capsys):
     ("name", "text", "cause"),
     [
         ("a.csv", POOL + "cat,\n", "no missing value"),
-        ("a.csv", POOL + "cat,Cat\n", "one coding"),
+        ("a.csv", POOL + "cat,cta\n", "labels in doubt"),
         ("a.csv", "prediction,label\ncat,cat\n", "m must be at most N"),
         ("a.csv.gz", POOL, "Not a gzipped file"),
     ],

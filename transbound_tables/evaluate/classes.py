@@ -58,9 +58,13 @@ def doubt_in_words(doubtful: Mapping[Name, int], skipped: int) -> tuple[str, ...
     found = [f"{skipped:,} skipped row{'s' * (skipped > 1)}"] * bool(skipped)
     if doubtful:
         named = checks.some([f"{name!r:.80} ({count:,})" for name, count in doubtful.items()])
-        found.append(f"the labels that name no class: {named}")
-    rule = "In doubt, and so counted against the model for one end and for it for the other"
-    return (f"{rule}, are {', and '.join(found)}.",) if found else ()
+        found.append(f"labels that name no class, {named}")
+    rule = "Each counts as wrong for an upper end of the error, and as right for a lower."
+    return (f"In doubt: {'; '.join(found)}. {rule}",) if found else ()
+
+
+def missing_in_words(count: int) -> tuple[str, ...]:
+    return (f"Rows of the pool with no prediction, each an error: {count:,}.",) if count else ()
 
 
 def code_predictions(
@@ -127,10 +131,10 @@ def code_labels(
             "(--skipped-as-errors). If it is a class, say what is missing in missing= (--missing)"
         )
     given = [value for value, place in zip(found.names, places, strict=True) if place != MISSING]
+    named = [pool.values[place] for place in places if 0 <= place < len(pool.values)]
+    _refuse_scores(pool.values, given, named + listed)
     vouched = len(unpredicted) < len(listed)  # the user lists some of the pool's own classes
-    if not vouched and not label_map:
-        _refuse_scores(pool.values, given)
-    if not any(0 <= place < len(pool.values) + vouched * len(unpredicted) for place in places):
+    if not named and not (vouched and max(places, default=DOUBT) >= 0):
         _refuse_strangers(pool.values, given)
     doubtful: Counter[Name] = Counter()
     counts = histogram(found.codes[codes == DOUBT], len(places)).tolist()
@@ -239,10 +243,10 @@ def _listed(name: str, values: object, gaps: bool = False) -> list[object]:
     return checks.distinct(name, values, gaps)
 
 
-def _refuse_scores(predicted: list[object], labels: list[object]) -> None:
-    """Predictions that are all numbers, some with more decimals than any label, are scores."""
-    decimals = list(map(_decimals, predicted))
-    if labels and -1 not in decimals and max(decimals, default=0) > max(0, *map(_decimals, labels)):
+def _refuse_scores(predicted: list[object], labels: list[object], classes: list[object]) -> None:
+    """Predictions are scores if all are numbers, some with more decimals than any known class."""
+    decimals, most = list(map(_decimals, predicted)), max([0, *map(_decimals, labels + classes)])
+    if labels and -1 not in decimals and max(decimals, default=0) > most:
         raise ValueError(
             "predictions must be classes, not scores or probabilities; got "
             f"{predicted[int(np.argmax(decimals))]!r:.80}, and the labels are {_some(labels)}. If "

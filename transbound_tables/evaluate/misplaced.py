@@ -12,11 +12,40 @@ import numpy as np
 
 from ..query.types import Array, Flags
 from .classes import DOUBT, MISSING
-from .uniformity import FALSE_ALARM
+from .columns import Coded
+from .design import Design
+from .sampling import check_drawn, draw_sample
+from .uniformity import FALSE_ALARM, refuse_uneven
 
 _STAKES = (0.3, 0.6, 0.9)
 _RIVALS = 5
 _FAR_BETTER = 5  # standard deviations of a sign test
+
+
+def refuse_unsound(
+    design: Design,
+    rows: Array,
+    predictions: Coded,
+    labels: Array,
+    groups: Coded | None,
+    trained: Flags,
+    anytime: bool,
+) -> None:
+    """Every test of a classifier's uniform sample, with one chance of a false alarm for all."""
+    N, m, drawn = design.N, design.m, None
+    chance = FALSE_ALARM / 3 / (m * (m + 1) if anytime else 1)
+    if design.seed is None:
+        parts = {"predicted class": predictions} | ({} if groups is None else {"group": groups})
+        refuse_uneven(
+            rows, N, parts=parts, trained=trained, shuffled=design.shuffled, chance=chance
+        )
+        _refuse_miscounted(rows[~trained], predictions.codes, labels[~trained], chance)
+    else:
+        drawn = draw_sample(N, m, seed=design.seed)
+        if trained.any() or not np.array_equal(np.sort(rows), np.sort(drawn)):
+            check_drawn(N, rows, trained, design.seed)
+    predicted = predictions.codes[rows]
+    refuse_misplaced(rows, predicted, labels, trained=trained, drawn=drawn, chance=chance)
 
 
 def refuse_misplaced(
@@ -81,7 +110,7 @@ def refuse_misplaced(
             )
 
 
-def refuse_miscounted(rows: Array, predictions: Array, labels: Array, chance: float) -> None:
+def _refuse_miscounted(rows: Array, predictions: Array, labels: Array, chance: float) -> None:
     """Rows that count from 1, or as a spreadsheet's do. `predictions` has the whole pool's codes.
 
     Unless the model itself fits an earlier row better, a false alarm has at most this `chance`.

@@ -37,10 +37,7 @@ class _Frame(Protocol):
     def rows(self) -> list[tuple[object, ...]]: ...
 
 
-class _Column(Protocol):
-    """pandas and polars have the first, and Arrow the second."""
-
-    def to_list(self) -> list[object]: ...
+class _ArrowColumn(Protocol):
     def to_pylist(self) -> list[object]: ...
 
 
@@ -267,15 +264,15 @@ def as_array(name: str, value: object, gaps: bool = False) -> Array:
     # NumPy turns whatever shares a list with a string into a string, NaN included.
     if isinstance(value, list | tuple) and array.dtype.kind in "SU":
         return np.asarray(value, object)
-    # It also rounds integers that share a list or a data frame with floats, which can merge them.
-    mixed = isinstance(value, list | tuple) or (hasattr(value, "iloc") and array.ndim == 2)
-    if mixed and array.dtype.kind == "f" and (np.abs(array, dtype=float) >= 2.0**53).any():
-        return np.asarray(
-            value if isinstance(value, list | tuple) else frame.astype(object), object
-        )
-    # And those that share a column with a missing value.
-    if array.dtype.kind == "f" and hasattr(value, "to_list") and np.isnan(array).any():
-        return np.fromiter(cast(_Column, value).to_list(), object)
+    # It also rounds integers that share a list, a frame or a column with floats or with a missing
+    # value, which can merge them.
+    may_mix = (
+        isinstance(value, list | tuple) or hasattr(value, "isna") or hasattr(value, "has_nulls")
+    )
+    if may_mix and array.dtype.kind == "f" and (np.abs(array, dtype=float) >= 2.0**53).any():
+        if hasattr(value, "iloc") and array.ndim == 2:
+            return np.asarray(frame.astype(object), object)
+        return np.asarray(list(cast(Collection[object], value)), object)
     return array
 
 
@@ -288,7 +285,7 @@ def _has_arrow_nulls(value: object) -> bool:
 def _from_arrow(value: object) -> Array:
     if hasattr(value, "columns"):
         return np.stack(list(map(_from_arrow, value.columns)), axis=1)
-    return np.fromiter(cast(_Column, value).to_pylist(), object)
+    return np.fromiter(cast(_ArrowColumn, value).to_pylist(), object)
 
 
 def _is_array_like(value: object) -> bool:

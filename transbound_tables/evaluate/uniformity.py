@@ -18,6 +18,7 @@ from .exact.bound import LARGEST_EXACT_POOL, count_bound
 FALSE_ALARM = 1e-9
 
 _FINEST_CUT = 6  # the pool is cut into 2, 4, ..., 2**6 equal stretches
+_FEW_RUNS = 3
 _DRAW = "Draw the rows by Sample.uniform (transbound sample)"
 _IF_SHUFFLED = f"{_DRAW}; or, if the pool's own order is random, pass shuffled=True (--shuffled)"
 _IF_STRATIFIED = (
@@ -67,7 +68,9 @@ def refuse_uneven(
     ]
     places = held_out - np.searchsorted(used, held_out)  # among the rows that did not train
     if not shuffled:
-        tests += [_runs(places), _stretches(places, rest)]
+        runs, stretches = _runs(places), _stretches(places, rest)
+        like_documents = _FEW_RUNS < m - runs.seen[0] <= m / 2
+        tests += [stretches, runs] if like_documents else [runs, stretches]
     # One share for each test and one for the spacing; the last covers rounding.
     share = chance / (len(tests) + 2) / (m * (m + 1) if anytime else 1)
 
@@ -75,8 +78,7 @@ def refuse_uneven(
     if len(used):
         whose, pool = "the labelled rows outside trained_on", "the rest of the pool"
     complaint = f"{whose} are no uniform sample of {pool}"
-    # The stretches come first, since the first rows of a file are a run and may share a class.
-    for test in reversed(tests):
+    for test in reversed(tests):  # several may fail, and the last names the likeliest cause
         if (i := _most_surprising(test, m, rest, share)) is not None:
             expected = m * (test.marked[i] / rest)
             raise ValueError(

@@ -18,7 +18,7 @@ from ...certificates.printing import (
 from ...certificates.schema import SCHEMA_VERSION, Json
 from ...query.rounding import DOWN, UP
 from ...query.types import Ends, Part, Side
-from ..classes import doubt_in_words
+from ..classes import doubt_in_words, missing_in_words
 from ..columns import Name as Name
 from ..design import Design
 from ..predictions import some
@@ -205,6 +205,7 @@ class ClassifierCertificate(BaseCertificate):
     def _findings(self, digits: int) -> list[Block]:
         blocks: list[Block] = [f"{_claim(self, digits)} {_evidence(self)}"]
         blocks += doubt_in_words(self.doubtful_labels, self.skipped)
+        blocks += missing_in_words(self.missing_predictions)
         if self.groups:
             blocks.append(_groups(self, digits))
         if self.classes:
@@ -282,11 +283,6 @@ def _evidence(found: ClassifierCertificate) -> str:
     )
     if found.trained:
         words += f", besides {found.trained_errors:,} in {_some(found.trained, 'training row')}"
-    if found.doubtful:
-        words += f"; {found.doubtful:,} of the errors may be none"
-    if found.missing_predictions:
-        words += f". The pool has {_some(found.missing_predictions, 'row')} with no prediction"
-        words += ", counted as wrong"
     if found.m == found.N:
         included = ", training rows included" if found.trained else ""
         words += (

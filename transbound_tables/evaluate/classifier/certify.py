@@ -12,12 +12,21 @@ from ...query import arguments
 from ...query.arguments import ENDS
 from ...query.types import Array, Ends, Flags, Integers, Part
 from .. import predictions as checks
-from ..classes import DOUBT, MISSING_VALUES, Labels, code_labels, code_predictions, mistakes
+from ..classes import (
+    DOUBT,
+    MISSING_VALUES,
+    Labels,
+    code_labels,
+    code_predictions,
+    missing_in_words,
+    mistakes,
+)
 from ..columns import Coded, Name, code_groups, column, histogram
-from ..misplaced import refuse_miscounted, refuse_misplaced
+from ..design import Design, DesignName
+from ..mean import certify_error
+from ..misplaced import refuse_misplaced, refuse_unsound
 from ..sample import Sample, check_sample
-from ..sampling import check_drawn, check_seed, draw_sample
-from ..uniformity import FALSE_ALARM, refuse_uneven
+from ..sampling import check_drawn, check_seed
 from .bounding import certificate_of
 from .certificate import (
     MOST_LISTED,
@@ -28,6 +37,7 @@ from .certificate import (
     Tally,
 )
 
+_DESIGNS: tuple[DesignName, ...] = "uniform", "stratified", "detector", "guided"
 _MISSES = [
     [Tally._fields.index(prefix + field) for field in ("errors", "doubtful")]
     for prefix in ("", "trained_")
@@ -53,7 +63,7 @@ def certify_classifier(
     missing: Collection[object] = MISSING_VALUES,
     missing_as_errors: bool = False,
     skipped_as_errors: bool = False,
-) -> ClassifierCertificate:
+) -> ClassifierCertificate | Any:  # Any: see Returns
     """Certify a fixed classifier's error on a pool, from the labels of a random sample.
 
     Everything on the certificate holds at once, with probability at least 1 - delta. So `groups`
@@ -107,6 +117,8 @@ def certify_classifier(
     Returns
     -------
     ClassifierCertificate
+        A sample that is not uniform gives the overall error alone, as a certificate with `bound`,
+        `lower`, `upper` and `estimate`.
 
     See Also
     --------
@@ -136,7 +148,7 @@ def certify_classifier(
         raise ValueError(f"predictions may hold at most 1e10 rows; got {N}. Use error_bound")
     sample = labeled if isinstance(labeled, Sample) else None
     if sample is not None:
-        labeled = check_sample(sample, "certify_classifier", "uniform", N=N).rows
+        labeled = check_sample(sample, "certify_classifier", *_DESIGNS, N=N).rows
         request = _with_design(request, sample)
     grouped = None if groups is None else code_groups(groups, N)
     checks.refuse_misaligned_rows(
@@ -161,8 +173,20 @@ def certify_classifier(
         skipped_as_errors=skipped_as_errors,
     )
     coded = Coded(pool.codes["predictions"], truth.names)
+    if sample is not None and sample.design.name != "uniform":
+        if per_class or anytime or on != "full" or grouped is not None or trained.any():
+            raise ValueError(
+                "groups, per_class, trained_on, anytime and on='unlabeled' need a uniform sample; "
+                f"this one is {sample.design.name}. Draw one by Sample.uniform"
+            )
+        refuse_misplaced(rows, coded.codes[rows], truth.codes)
+        notes = truth.notes + missing_in_words(np.count_nonzero(coded.codes < 0))
+        wrong = mistakes(coded.codes[rows], truth.codes)
+        return certify_error(sample, *wrong, side=side, delta=delta, notes=notes)
+
     counts = count(coded, rows, truth, trained, grouped, per_class)
-    _refuse_unsound(coded, grouped, rows, truth, trained, request, sample)
+    design = Design(name="uniform", N=N, m=len(rows), seed=request.seed, shuffled=request.shuffled)
+    refuse_unsound(design, rows, coded, truth.codes, grouped, trained, request.anytime)
     return certificate_of(counts, request)
 
 
@@ -192,34 +216,6 @@ def _with_design(request: Request, sample: Sample) -> Request:
         )
     seed = request.seed if design.seed is None else design.seed
     return request._replace(seed=seed, shuffled=request.shuffled or design.shuffled)
-
-
-def _refuse_unsound(
-    predictions: Coded,
-    groups: Coded | None,
-    rows: Array,
-    labels: Labels,
-    trained: Flags,
-    request: Request,
-    sample: Sample | None,
-) -> None:
-    """Rows that are no uniform sample, and labels that belong to other rows."""
-    N, m, drawn = len(predictions.codes), len(rows), None
-    chance = FALSE_ALARM / 3 / (m * (m + 1) if request.anytime else 1)
-    if request.seed is None:
-        parts = {"predicted class": predictions} | ({} if groups is None else {"group": groups})
-        refuse_uneven(
-            rows, N, parts=parts, trained=trained, shuffled=request.shuffled, chance=chance
-        )
-        refuse_miscounted(rows[~trained], predictions.codes, labels.codes[~trained], chance)
-    elif sample is not None and sample.design.seed is not None and not trained.any():
-        drawn = rows
-    else:
-        check_drawn(N, rows, trained, request.seed)
-        drawn = draw_sample(N, m, seed=request.seed)
-    refuse_misplaced(
-        rows, predictions.codes[rows], labels.codes, trained=trained, drawn=drawn, chance=chance
-    )
 
 
 SKIPPED = DOUBT
