@@ -189,7 +189,8 @@ def polars(values):
 @pytest.mark.parametrize(
     "wrap",
     [
-        arrow_dictionary, arrow_in_pandas, masked, pytest.param(lazy, marks=pytest.mark.slow), polars, pd.Categorical,
+        arrow_dictionary, arrow_in_pandas, masked, polars, pd.Categorical,
+        pytest.param(lazy, marks=pytest.mark.slow),
         lambda values: pd.array(values, "Int64"), lambda values: pd.Series(values, dtype="Int64"),
     ],
 )  # fmt: skip

@@ -26,7 +26,7 @@ from ..design import Design, DesignName
 from ..mean import certify_error
 from ..misplaced import refuse_misplaced, refuse_unsound
 from ..sample import Sample, check_sample
-from ..sampling import check_drawn, check_seed
+from ..sampling import check_seed
 from .bounding import certificate_of
 from .certificate import (
     MOST_LISTED,
@@ -180,7 +180,7 @@ def certify_classifier(
                 f"this one is {sample.design.name}. Draw one by Sample.uniform"
             )
         refuse_misplaced(rows, coded.codes[rows], truth.codes)
-        notes = truth.notes + missing_in_words(np.count_nonzero(coded.codes < 0))
+        notes = truth.notes + missing_in_words(int((coded.codes < 0).sum()))
         wrong = mistakes(coded.codes[rows], truth.codes)
         return certify_error(sample, *wrong, side=side, delta=delta, notes=notes)
 
@@ -216,26 +216,6 @@ def _with_design(request: Request, sample: Sample) -> Request:
         )
     seed = request.seed if design.seed is None else design.seed
     return request._replace(seed=seed, shuffled=request.shuffled or design.shuffled)
-
-
-SKIPPED = DOUBT
-
-
-def certify_coded(
-    predictions: Coded,
-    rows: Array,
-    labels: Array,
-    request: Request,
-    *,
-    groups: Coded | None = None,
-    per_class: bool = False,
-) -> ClassifierCertificate:
-    """The same for checked input: distinct rows, and labels coded as the predictions are."""
-    trained = np.zeros(len(rows), bool)
-    if request.seed is not None:
-        check_drawn(len(predictions.codes), rows, trained, request.seed)
-    truth = Labels(labels, cast(list[Name], predictions.names), {}, int((labels == DOUBT).sum()))
-    return certificate_of(count(predictions, rows, truth, trained, groups, per_class), request)
 
 
 def count(

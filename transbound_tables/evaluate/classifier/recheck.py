@@ -7,7 +7,6 @@ from typing import cast
 
 from ...certificates.schema import Record
 from ...query.arguments import ENDS, PARTS
-from ...query.table import Table
 from ..columns import Name, is_name
 from ..predictions import MOST_CLASSES
 from ..sampling import LARGEST_SAMPLE, LARGEST_SEED
@@ -21,12 +20,6 @@ from .certificate import (
     Tally,
 )
 from .certify import check_request
-
-
-def recheck(saved: Record, table: Table | None) -> str:
-    """Raise unless the saved bounds follow from the saved counts. Gives what is taken on trust."""
-    recheck_classifier(saved)
-    return "The counts, and how their rows were drawn, are taken as saved."
 
 
 def recheck_classifier(saved: Record) -> ClassifierCertificate:
