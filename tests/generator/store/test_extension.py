@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import itertools
 import json
 import re
@@ -41,17 +42,22 @@ def compute(plan, out, blocks=None):
             shards.save(block.name, task.compute(task.request_for(block, plan, origin)))
 
 
-@pytest.fixture
-def made(tmp_path):
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
     """The table of a recipe, or of some keys added to a table."""
-    paths = (tmp_path / f"{number}.h5" for number in itertools.count())
 
-    def made(recipe, extend=None, block_seconds=0.002):
-        base = extend and Base(extend)
-        plan = Plan(base.extended(recipe, "keys") if base else recipe, block_seconds, base)
-        compute(plan, out := next(paths))
+    def table_of(plan):
+        compute(plan, out := tmp_path_factory.mktemp("made") / "table.h5")
         with claim(out, task.origin_of(plan)) as shards:
             return tt.Table.open(write_table(out, assemble(plan, shards)))
+
+    fresh = functools.cache(lambda recipe: table_of(Plan(recipe)))
+
+    def made(recipe, extend=None, block_seconds=0.01):
+        if extend is None:
+            return fresh(recipe)
+        base = Base(extend)
+        return table_of(Plan(base.extended(recipe, "keys"), block_seconds, base))
 
     return made
 
@@ -67,7 +73,7 @@ def altered(tmp_path):
     return altered
 
 
-@pytest.mark.parametrize("block_seconds", [0.002, 30], ids=["small blocks", "one block"])
+@pytest.mark.parametrize("block_seconds", [0.01, 30], ids=["small blocks", "one block"])
 @pytest.mark.parametrize(
     ("old", "keys", "result"),
     [
@@ -100,6 +106,7 @@ def test_an_extension_is_a_fresh_build_of_its_recipe(made, old, keys, result, bl
         assert found >= slack if "dense_N" in keys else found == slack
 
 
+@pytest.mark.slow
 def test_margins_of_another_tolerance_are_not_inherited(made):
     loose = Recipe(700, dense_N=2, nodes_per_octave=4, tolerance=0.05, divergences=["dstar"])
     old, fresh = made(loose), made(dataclasses.replace(loose, tolerance=0.005))
@@ -109,7 +116,7 @@ def test_margins_of_another_tolerance_are_not_inherited(made):
 @pytest.mark.slow
 def test_a_table_of_the_first_release_extends_to_a_fresh_build(made):
     extension = made({"max_N": 3700, "points": [(40, 10**6)]}, SMALL_TABLE, None)
-    fresh = made(Recipe.from_toml(extension.info()["recipe"]), None, None)
+    fresh = made(Recipe.from_toml(extension.info()["recipe"]))
     # Not the digest: another machine built the fixture, and may round otherwise.
     for divergence, sheet in fresh._content.sheets.items():
         for ours, theirs in zip(extension._content.sheets[divergence], sheet, strict=True):
@@ -283,6 +290,7 @@ def test_the_published_name_on_another_recipe_is_refused_at_once(
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_published_name_is_written_only_on_the_published_digest(tmp_path, altered):
     def last_bit(sheets):
         sheets["kl"].dense[1] += 2.0**-32
