@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+
+# This loads NumPy and h5py at once: no lock of ours can make a fork wait for their import.
+from .query.reader import LOADING
 
 
 def lazy_names(
@@ -16,7 +19,7 @@ def lazy_names(
     def load(name: str) -> object:
         if name not in modules:
             raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
-        with needs_extra(extra) if extra else nullcontext():
+        with needs_extra(extra) if extra else LOADING:
             module = importlib.import_module(modules[name], str(package["__name__"]))
         package[name] = getattr(module, name)
         return package[name]

@@ -13,7 +13,7 @@ PLAN = "plan --target 0.07 --error-rate 0.05 --N 50000"
 INTERRUPTED = """
 import sys
 def interrupt(event, arguments):
-    if event == "import" and arguments[0] == "numpy":
+    if event == "import" and arguments[0].endswith("_cli.command"):
         raise KeyboardInterrupt
 sys.addaudithook(interrupt)
 from transbound_tables._cli.program import main
@@ -37,7 +37,7 @@ def test_a_closed_stream_gets_one_line(command, stream):
     )
 
 
-def test_ctrl_c_while_numpy_loads():
+def test_ctrl_c_while_the_commands_load():
     done = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "transbound: error: interrupted\n")
 

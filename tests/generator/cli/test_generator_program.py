@@ -15,7 +15,7 @@ import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
 class Finder:
     def find_spec(name, *_):
-        if name in ("numpy", "h5py", "numba", "dask"):
+        if name == "transbound_generator._cli.build":
             signal.raise_signal(signal.SIGINT)
 sys.meta_path.insert(0, Finder)
 """
