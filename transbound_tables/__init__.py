@@ -38,6 +38,8 @@ _HOMES = {
     ".ensembles.vote": "certify_vote",
     ".ensembles.vote_certificate": "VoteCertificate",
     ".ensembles.votes": "c_bound second_order_bound twice_gibbs_bound",
+    ".evaluate.target": "Outcome meets",
+    ".report.page": "write_report",
     "._check": "check",
 }
 
@@ -73,6 +75,8 @@ if TYPE_CHECKING:  # type checkers and bundlers such as PyInstaller read these
     from .evaluate.strata_plans import plan_detector as plan_detector
     from .evaluate.strata_plans import plan_strata as plan_strata
     from .evaluate.stratified import stratified_bound as stratified_bound
+    from .evaluate.target import Outcome as Outcome
+    from .evaluate.target import meets as meets
     from .pacbayes.budgets import max_kl as max_kl
     from .pacbayes.budgets import min_delta as min_delta
     from .pacbayes.certificate import Certificate as Certificate
@@ -88,5 +92,6 @@ if TYPE_CHECKING:  # type checkers and bundlers such as PyInstaller read these
     from .query.lookup import log_complexity as log_complexity
     from .query.lookup import lookup as lookup
     from .query.table import Table as Table
+    from .report.page import write_report as write_report
 else:
     __all__, __getattr__, __dir__ = lazy_names(globals(), _HOMES)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .certificates.base import BaseCertificate
 from .certificates.document import visible
@@ -11,10 +11,12 @@ from .certificates.schema import Record
 from .ensembles.certificate import recheck as recheck_ensemble
 from .ensembles.vote_certificate import recheck as recheck_vote
 from .evaluate.claims import Claims, reread
-from .evaluate.classifier.recheck import recheck as recheck_classifier
+from .evaluate.classifier.certificate import ClassifierCertificate
+from .evaluate.classifier.recheck import recheck_classifier
 from .evaluate.comparison import Comparison
 from .evaluate.detector import DetectorCertificate
 from .evaluate.mean import ErrorCertificate, MeanCertificate, RateCertificate
+from .evaluate.target import OfFixedModel, Target, meets
 from .pacbayes.recheck import recheck as recheck_gibbs
 from .query.table import Table
 
@@ -27,9 +29,26 @@ _QUESTIONS: tuple[type[Claims], ...] = (
 )
 
 
-def recheck_claims(record: Record, table: Table | None) -> str:
-    reread(record, {kind.question: kind for kind in _QUESTIONS})
-    return "The saved labels, and what is saved of the pool and the draw, are taken on trust."
+def of_fixed_model(record: Record) -> OfFixedModel:
+    """The certificate that the saved inputs give, if the saved one and its verdict follow."""
+    if record.kind(("classifier", "claims")) == "classifier":
+        found: OfFixedModel = recheck_classifier(record)
+    else:
+        found = cast(OfFixedModel, reread(record, {kind.question: kind for kind in _QUESTIONS}))
+    if "target" in record:
+        target = record.record("target")
+        try:
+            outcome = meets(found, cast(Target, target["asked"]))
+        except TypeError:
+            raise target.malformed("asked", "a number") from None
+        target.require("shown", outcome.shown)
+    return found
+
+
+def _recheck_fixed_model(record: Record, table: Table | None) -> str:
+    counted = isinstance(of_fixed_model(record), ClassifierCertificate)
+    saved = "counts" if counted else "labels, what is known of the pool"
+    return f"The {saved}, and how their rows were drawn, are taken as saved."
 
 
 # Each raises, or says what it takes on trust.
@@ -37,8 +56,8 @@ _CHECKERS: dict[str, Callable[[Record, Table | None], str]] = {
     "gibbs": recheck_gibbs,
     "ensemble": recheck_ensemble,
     "vote": recheck_vote,
-    "classifier": recheck_classifier,
-    "claims": recheck_claims,
+    "classifier": _recheck_fixed_model,
+    "claims": _recheck_fixed_model,
 }
 
 

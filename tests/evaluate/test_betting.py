@@ -141,13 +141,11 @@ def test_the_anytime_bound_is_rejected_in_exact_arithmetic(delta):
     assert peak(bound) >= 1 > peak(bound - Fraction(1, 10**6))
 
 
-def test_no_draw_takes_the_whole_wealth():
-    """Else two losses would make a gain."""
-    for values in itertools.product((0.0, 1.0), repeat=5):
-        bets = Bets(draws=Draws.plain(10**9, 5), values=np.array(values), between=(0.0, 1.0))
-        bound = bets.bound(1e-4, "upper")
-        # If the mean is the bound, that is about the chance of this very sequence.
-        assert bound ** int(sum(values)) * (1 - bound) ** int(5 - sum(values)) <= 1e-4
+@pytest.mark.parametrize("m", [5, 50, 500])
+def test_no_draw_takes_the_whole_wealth(m):
+    """Bolder bets would beat the chance of seeing no large value at all."""
+    bets = Bets(draws=Draws.plain(10**12, m), values=np.zeros(m), between=(0.0, 1.0))
+    assert (1 - bets.bound(0.05, "upper")) ** m <= 0.05
 
 
 def test_a_tie_with_delta_is_not_rejected():

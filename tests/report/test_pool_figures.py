@@ -28,7 +28,9 @@ def _in_a_folder_of_certificates(tmp_path, monkeypatch):
 
 def certificate(groups=("a", r"$\oops$"), **options):
     groups = groups and [*np.resize(groups, 295), *["none"] * 5]
-    return tt.certify_classifier([0] * 300, range(90), np.arange(90) < 9, groups=groups, **options)
+    return tt.certify_classifier(
+        [0] * 300, range(90), np.arange(90) % 10 < 1, groups=groups, shuffled=True, **options
+    )
 
 
 def curves(*wrong, **options):
@@ -95,7 +97,7 @@ def test_the_command_writes_the_picture(words):
         ("groups good.json --delta 0.1", "--delta cannot go with plot groups"),
         ("groups forged.json", "does not follow"),
         ("groups plain.json", "has no groups"),
-        ("groups gibbs.json", "not the certificate of a fixed classifier"),
+        ("groups gibbs.json", "not the certificate of a fixed model"),
     ],
 )
 def test_errors_draw_nothing(words, message, capsys):

@@ -16,7 +16,7 @@ from .command import Parser, add_options, whole_number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SUMMARY = "draw the bound against m, ln T, or a classifier's bounds"
+SUMMARY = "draw the bound against m, ln T, or a fixed model's bounds"
 # Without their dates, the same picture gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
     "png": {},
@@ -32,6 +32,8 @@ _FOREIGN = {
     "labels": _OF_THEOREM5,
     "groups": (*_OF_THEOREM5, *_OF_LABELS, "N", "delta", "side", "on"),
 }
+_FOREIGN["certificate"] = _FOREIGN["groups"]
+_OF_FILE = ("certificate", "groups")
 
 
 def add_arguments(parser: Parser) -> None:
@@ -41,9 +43,11 @@ def add_arguments(parser: Parser) -> None:
         choices=tuple(_FOREIGN),
         default="bound",
         help="the bound against m (default), ln T over the table, a fixed classifier's bound "
-        "against the labels spent, or the groups of its certificate",
+        "against the labels spent, its groups, or any certificate about a fixed model",
     )
-    parser.add_argument("certificate", nargs="?", help="for groups: a certificate saved as JSON")
+    parser.add_argument(
+        "certificate", nargs="?", help="for certificate and groups: JSON, or a report"
+    )
     parser.add_argument(
         "--out", metavar="FILE", help="a .png, .pdf or .svg (default: the picture's name, .png)"
     )
@@ -90,22 +94,26 @@ def _check_options(options: argparse.Namespace) -> None:
             raise ValueError(f"--{name.replace('_', '-')} cannot go with plot {options.picture}")
     if options.picture == "labels" and None in (options.N, options.error_rate):
         raise ValueError("plot labels needs --N and --error-rate")
-    if options.picture == "groups" and options.certificate is None:
-        raise ValueError("plot groups needs a certificate: transbound plot groups FILE.json")
-    if options.picture != "groups" and options.certificate is not None:
+    if options.picture in _OF_FILE and options.certificate is None:
+        raise ValueError(f"plot {options.picture} needs a certificate: name its JSON file")
+    if options.picture not in _OF_FILE and options.certificate is not None:
         raise ValueError(f"plot {options.picture} reads no file; name the picture's with --out")
 
 
 def _figure(options: argparse.Namespace) -> Figure:
-    from ..evaluate.classifier.recheck import recheck_classifier
+    from .._check import of_fixed_model
+    from ..evaluate.classifier.certificate import ClassifierCertificate
     from ..report import figures, pool_figures
     from .check import read_certificate
 
-    if options.picture == "groups":
+    if options.picture in _OF_FILE:
         saved = read_certificate(options.certificate)
-        if not isinstance(saved, dict) or saved.get("kind") != "classifier":
-            raise ValueError(f"{options.certificate} is not the certificate of a fixed classifier")
-        return pool_figures.groups_figure(recheck_classifier(Record(saved)))
+        if not isinstance(saved, dict) or saved.get("kind") not in ("classifier", "claims"):
+            raise ValueError(f"{options.certificate} is not the certificate of a fixed model")
+        found = of_fixed_model(Record(saved))
+        if options.picture == "groups" and isinstance(found, ClassifierCertificate):
+            return pool_figures.groups_figure(found)
+        return pool_figures.certificate_figure(found)
     if options.picture == "labels":
         return pool_figures.labels_figure(
             N=options.N,

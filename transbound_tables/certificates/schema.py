@@ -19,6 +19,7 @@ _Choice = TypeVar("_Choice", bound=str)
 # A field with a new meaning needs a new version, so that older releases refuse the certificate.
 SCHEMA_VERSION = 2
 LARGEST_FILE = 2**29  # bytes
+EMBEDDED = '<script type="application/json" id="certificate">'  # in a report
 _DEEPEST = 32  # dimensions
 
 
@@ -33,9 +34,17 @@ def json_ready(value: object) -> Json:
     return "inf" if value == math.inf else value
 
 
+def is_page(data: bytes) -> bool:
+    return data[:99].lstrip()[:15].lower() == b"<!doctype html>"
+
+
 def parse(data: bytes) -> Json:
     if len(data) > LARGEST_FILE:
         raise ValueError(f"a certificate may take at most {LARGEST_FILE >> 20} MB")
+    if is_page(data):
+        if data.count(EMBEDDED.encode()) != 1:
+            raise ValueError("this page holds no certificate; write one with --report")
+        data = data.partition(EMBEDDED.encode())[2].partition(b"</script>")[0]
     try:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:

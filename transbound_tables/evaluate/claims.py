@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 from .._version import __version__
 from ..certificates.base import BaseCertificate
 from ..certificates.schema import SCHEMA_VERSION, Json, Record
-from ..query.arguments import check_delta
+from ..query.arguments import check_delta, check_range
 from ..query.types import Side
 from .design import Design
 
@@ -133,6 +133,13 @@ def read_notes(record: Record) -> tuple[str, ...]:
     if not all(isinstance(note, str) for note in notes):
         raise record.malformed("notes", "a list of sentences")
     return tuple(map(str, notes))
+
+
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    checked = check_range(name, value, low, high, f"from {low:g} to {high:g}")
+    if not isinstance(checked, float):
+        raise TypeError(f"{name} must be one number; got shape {checked.shape}")
+    return checked
 
 
 def check_one_delta(delta: object) -> float:

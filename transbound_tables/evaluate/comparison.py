@@ -127,15 +127,16 @@ class Comparison(Claims):
         start = f"With probability at least {confidence(self.delta)},"
         claim = f"{start} every gain in accuracy and every rank below holds on all {N:,} rows."
         if len(self.models) == 2:
-            ((model, over, _),) = self.pairs
+            ((model, over, _),), (gain,) = self.pairs, self.claims
+            ends = _points(gain.lower, digits, up=False), _points(gain.upper, digits, up=True)
             verdict = self.verdict(model, over=over)
             claim = (
-                f"{start} on all {N:,} rows, {visible(model)} against {visible(over)} is {verdict}."
+                f"{start} on all {N:,} rows {visible(model)} is {verdict}, against {visible(over)}."
             )
             if verdict == "not shown":
                 claim = (
-                    f"Which of {visible(model)} and {visible(over)} is better is not shown. "
-                    f"{start} the gain in accuracy on all {N:,} rows is within these limits."
+                    f"{start} the gain in accuracy of {gain.name} on all {N:,} rows is between "
+                    f"{' and '.join(ends)} points, so which is better is not shown."
                 )
         gains = [
             (

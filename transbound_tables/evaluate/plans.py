@@ -14,9 +14,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..query import arguments
 from .betting import MOST_BETS
-from .claims import Plan, check_one_delta
+from .claims import Plan, check_number, check_one_delta
 from .draws import GUESS_UNIT
 from .evidence import ExactCounts
 from .guided import count_levels, level_weights, whole_doubts
@@ -63,9 +62,9 @@ def plan_mean(
     """
     low, high = check_between(between)
     span = high - low
-    sd = span / 2 if sd is None else _number("sd", sd, 0, span / 2)
+    sd = span / 2 if sd is None else check_number("sd", sd, 0, span / 2)
     width = mean_half_width(check_size("N", N), sd / span, correlation, delta, power)
-    target = _number("half_width", half_width, 0, math.inf)
+    target = check_number("half_width", half_width, 0, math.inf)
     return _plan(lambda m: span * width(m) <= target, N, f"give ±{target:g}", power)
 
 
@@ -98,7 +97,7 @@ def plan_rate(
     959
     """
     width = rate_half_width(check_size("N", N), rate, correlation, delta, power)
-    target = _number("half_width", half_width, 0, 1)
+    target = check_number("half_width", half_width, 0, 1)
     return _plan(lambda m: width(m) <= target, N, f"give ±{target:g}", power)
 
 
@@ -137,9 +136,9 @@ def plan_comparison(
     >>> tt.plan_comparison(0.02, N=50_000, disagreement=0.07).labels
     99
     """
-    disagreement = _number("disagreement", disagreement, 0, 1)
-    decided = 1 - _number("both_wrong", both_wrong, 0, 1)
-    gain = _number("gain", gain, 0, disagreement * decided)
+    disagreement = check_number("disagreement", disagreement, 0, 1)
+    decided = 1 - check_number("both_wrong", both_wrong, 0, 1)
+    gain = check_number("gain", gain, 0, disagreement * decided)
     differ = round(disagreement * check_size("N", N))
     z, z_power, nats = _levels(check_one_delta(delta) / 2, power)
     if not (differ and gain):
@@ -186,8 +185,8 @@ def plan_guided(
     >>> tt.plan_guided(0.07, confidence=confidence, error_rate=0.05).labels
     533
     """
-    error_rate = _number("error_rate", error_rate, 0, 1)
-    room = _number("target", target, 0, 1) - error_rate
+    error_rate = check_number("error_rate", error_rate, 0, 1)
+    room = check_number("target", target, 0, 1) - error_rate
     if room < 0:
         return Plan(None, exact=True, statement="No number of labels bounds an error below itself.")
     counts = count_levels(whole_doubts(confidence))
@@ -214,7 +213,7 @@ def mean_half_width(
     N: int, sd: float, correlation: float, delta: float, power: float
 ) -> Callable[[int], float]:
     """From m to the half-width that the betting bound keeps with chance `power`, on [0, 1]."""
-    explained = _number("correlation", correlation, 0, 1) ** 2
+    explained = check_number("correlation", correlation, 0, 1) ** 2
     sd *= math.sqrt(1 - explained)
     z, z_power, nats = _levels(check_one_delta(delta) / 2, power)
 
@@ -229,9 +228,9 @@ def mean_half_width(
 def rate_half_width(
     N: int, rate: float, correlation: float, delta: float, power: float
 ) -> Callable[[int], float]:
-    rarer = min(rate := _number("rate", rate, 0, 1), 1 - rate)
+    rarer = min(rate := check_number("rate", rate, 0, 1), 1 - rate)
     sd = math.sqrt(rarer * (1 - rarer))
-    if _number("correlation", correlation, 0, 1):
+    if check_number("correlation", correlation, 0, 1):
         return mean_half_width(N, sd, correlation, delta, power)
     each = check_one_delta(delta) / 2
     _, z_power, _ = _levels(each, power)
@@ -255,15 +254,8 @@ def _plan(reached: Callable[[int], bool], N: int, aim: str, power: float) -> Pla
 
 def _levels(delta: float, power: float) -> tuple[float, float, float]:
     """The normal quantiles of one end and of the power, and ln(1 / delta)."""
-    return -_quantile(delta), _quantile(_number("power", power, 0.5, 0.999)), -math.log(delta)
+    return -_quantile(delta), _quantile(check_number("power", power, 0.5, 0.999)), -math.log(delta)
 
 
 def _standard_error(m: int, N: int) -> float:
     return math.sqrt((N - m) / (N * m))
-
-
-def _number(name: str, value: object, low: float, high: float) -> float:
-    checked = arguments.check_range(name, value, low, high, f"from {low:g} to {high:g}")
-    if not isinstance(checked, float):
-        raise TypeError(f"{name} must be one number; got shape {checked.shape}")
-    return checked

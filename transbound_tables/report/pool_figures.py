@@ -1,4 +1,4 @@
-"""Pictures of a fixed classifier's bounds. They avoid pyplot, so they need no display."""
+"""Pictures of a fixed model's bounds. They avoid pyplot, so they need no display."""
 
 from __future__ import annotations
 
@@ -8,20 +8,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from ..certificates.document import visible
-from ..certificates.printing import RELATION, confidence
+from ..certificates.printing import confidence
 from ..evaluate.classifier.certificate import (
     ClassifierCertificate,
-    GroupBound,
-    Interval,
-    Tally,
-    printed,
 )
 from ..evaluate.exact.bound import check_pool, error_bound
 from ..evaluate.predictions import as_array
+from ..evaluate.target import OfFixedModel
 from ..query import arguments
-from ..query.types import Ends, Integers, Part, Side
+from ..query.types import Integers, Part, Side
 from .figures import STYLE
+from .intervals import picture_of
 
 COLOURS = {"exact": "#000000", "anytime": "#E69F00"}
 _CURVES = {
@@ -30,9 +27,7 @@ _CURVES = {
 }
 _SAMPLES = 2000
 _USUAL_LABELS = 2000
-_MOST_GROUPS = 60
-_FEW_LABELS = 20
-_LONGEST_NAME = 40
+_MOST_BARS = 60
 
 
 def labels_figure(
@@ -118,6 +113,11 @@ def labels_figure(
 def groups_figure(certificate: ClassifierCertificate) -> Figure:
     """Draw the overall interval and each group's. Of more than 60 groups, it shows the largest.
 
+    Parameters
+    ----------
+    certificate : ClassifierCertificate
+        One with groups.
+
     Examples
     --------
     >>> import transbound_tables as tt
@@ -127,65 +127,64 @@ def groups_figure(certificate: ClassifierCertificate) -> Figure:
     """
     if not isinstance(certificate, ClassifierCertificate):
         raise TypeError(f"certificate must come from certify_classifier; got {certificate!r:.80}")
-    if not (groups := certificate.groups):
+    if not certificate.groups:
         raise ValueError("the certificate has no groups; certify with groups= (or --group)")
-    shown = set(sorted(groups, key=lambda name: -groups[name].counts.N)[:_MOST_GROUPS])
-    whole = Tally(*(getattr(certificate, key) for key in Tally._fields))
-    rows = [("all", GroupBound(certificate.lower, certificate.upper, whole))]
-    rows += [(_short(visible(name)), group) for name, group in groups.items() if name in shown]
-    colour, side, places = COLOURS[certificate.method], certificate.side, range(len(rows))
-    names = [f"{name} ({row.counts.m:,} of {row.counts.N:,})" for name, row in rows]
-    width = max(8, 5.5 + 0.1 * max(map(len, names)))
+    return certificate_figure(certificate)
 
+
+def certificate_figure(certificate: OfFixedModel) -> Figure:
+    """Draw the claims about a fixed model: errors, a mean, a rate, gains or a detector's measures.
+
+    Parameters
+    ----------
+    certificate
+        As in `meets`.
+
+    Examples
+    --------
+    >>> import transbound_tables as tt
+    >>> from transbound_tables.plot import certificate_figure
+    >>> sample = tt.Sample.uniform(10_000, 400, seed=1)
+    >>> certificate_figure(tt.certify_rate(sample, sample.rows % 10 > 0)).savefig("rate.png")
+    """
+    picture = picture_of(certificate, _MOST_BARS)
+    bars, places = picture.bars, range(len(picture.bars))
+    ends = [i for i, end in enumerate(("lower", "upper")) if picture.side in (end, "both")]
+    colour = COLOURS["anytime" if getattr(certificate, "anytime", False) else "exact"]
+    width = max(8, 5.5 + 0.1 * max(len(bar.name) for bar in bars))
     with matplotlib.style.context(STYLE):
-        figure = Figure(figsize=(width, 1.7 + 0.3 * len(rows)), layout="constrained")
+        figure = Figure(figsize=(width, 1.7 + 0.3 * len(bars)), layout="constrained")
         axes = figure.subplots()
-        for place, (_, (lower, upper, counts)) in enumerate(rows):
-            held_out = counts.m - counts.trained
-            ends = [i for i, end in enumerate(("lower", "upper")) if side in (end, "both")]
+        for place, bar in enumerate(bars):
             axes.plot(
-                [lower, upper],
+                [bar.lower, bar.upper],
                 [place, place],
-                color=colour if held_out else "0.75",
+                color="0.75" if bar.estimate is None else colour,
                 linewidth=1.6,
                 marker="|",
                 markersize=8,
                 markeredgewidth=1.6,
                 markevery=ends,
             )
-            if held_out:
-                seen = (counts.errors - counts.trained_errors) / held_out
-                axes.plot(seen, place, "o", color=colour, markerfacecolor="w", clip_on=False)
-        widest = _extent([row for _, row in rows], side)
-        axes.set(xlim=(0, 1.05 * widest or 1), ylim=(len(rows) - 0.4, -0.6), axisbelow=True)
-        axes.set(xlabel=f"error rate on {_part(certificate.on)}; circles: among the labels")
-        axes.set_yticks(places, names, parse_math=False)
-        axes.get_yticklabels()[0].set_fontweight("bold")
+            if bar.estimate is not None:
+                axes.plot(bar.estimate, place, "o", color=colour, mfc="w", clip_on=False)
+        low, high = picture.extent()
+        if picture.zero and low < 0:
+            axes.axvline(0, color="0.35", linestyle=":")
+        axes.set(xlim=(low, high), ylim=(len(bars) - 0.4, -0.6), axisbelow=True)
+        axes.set(xlabel=f"{picture.axis}; circles: estimates")
+        axes.set_yticks(places, [bar.name for bar in bars], parse_math=False)
         claims = axes.secondary_yaxis("right")
-        claims.set_yticks(
-            places, [f"{RELATION[side]} {printed(Interval(*row[:2]), side)}" for _, row in rows]
-        )
+        claims.set_yticks(places, [bar.words for bar in bars])
         claims.tick_params(length=0)
         claims.spines["right"].set_visible(False)
         axes.grid(axis="x")
-        some = f"; the {len(shown)} largest of {len(groups):,}" if len(shown) < len(groups) else ""
         figure.suptitle(
-            f"Error by group (labelled of all rows{some})\nThese {certificate.method} bounds hold "
-            f"at once with probability at least {confidence(certificate.delta)}",
+            f"{picture.title}\nAll of this holds with probability at least "
+            f"{confidence(certificate.delta)}",
             fontsize="medium",
         )
     return figure
-
-
-def _extent(rows: list[GroupBound], side: Ends) -> float:
-    """A group with few labels reaches far, and would squeeze the others: its bar may run off."""
-    bounded = side != "lower"
-    needed = [rows[0].upper * bounded]
-    for lower, upper, (_, m, errors, trained, trained_errors, *_) in rows:
-        held_out = m - trained
-        seen = (errors - trained_errors) / max(held_out, 1)
-        needed += [lower, seen, upper if bounded and held_out >= _FEW_LABELS else 0]
-    return max(needed)
 
 
 def _path(
@@ -216,9 +215,3 @@ def _spread(most: int) -> Integers:
 
 def _part(on: Part) -> str:
     return "all examples" if on == "full" else "the unlabelled examples"
-
-
-def _short(name: str) -> str:
-    """Long names, such as paths, tend to differ at their ends."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
