@@ -167,7 +167,7 @@ def _named_counts(m: object, names: Sequence[object], sizes: Integers) -> Intege
             )
     if (counts < 0).any():
         raise ValueError(
-            f"m must have a count for every stratum; {names[counts.argmin()]!r:.80} has none"
+            f"m must have a count for every stratum; {names[int(counts.argmin())]!r:.80} has none"
         )
     return counts
 

@@ -19,7 +19,8 @@ from .strata import allot, allot_for_detector
 from .stratified import StrataCounts, check_columns
 
 _SAMPLES = 4_000
-_BOUNDED = 7  # of them, for strata: bounding all would take minutes
+_BOUNDED = 25  # of them, for strata: bounding all would take minutes
+_MOST_PLANNED = 1_000  # strata
 _NUMPY_POOL = 10**9  # NumPy's limit for draws without replacement
 
 
@@ -109,7 +110,7 @@ def plan_strata(
     target : float
         Half the interval's width for ``side="both"``, and else the bound to reach.
     N : array_like
-        The number of rows in each stratum.
+        The number of rows in each of at most 1,000 strata.
     rates : array_like
         Your guess of the rate in each stratum, or one for all. A wrong guess costs power, never
         validity.
@@ -124,12 +125,14 @@ def plan_strata(
     --------
     >>> import transbound_tables as tt
     >>> tt.plan_strata(0.02, N=[10_000, 90_000], rates=[0.9, 0.02]).labels
-    614
+    596
     """
     target, delta, power = _rate("target", target), check_one_delta(delta), _rate("power", power)
     arguments.check_choice("side", side, arguments.ENDS)
     arguments.refuse_misaligned(N=N, rates=rates)
     (sizes,) = check_columns(N=N)
+    if len(sizes) > _MOST_PLANNED:
+        raise ValueError(f"a plan may have at most {_MOST_PLANNED:,} strata; got {len(sizes):,}")
     arguments.refuse_where("N", sizes, sizes < 1, "at least 1")
     guessed = np.asarray(arguments.check_probability("rates", rates), float)
     if guessed.shape not in ((), sizes.shape):
@@ -140,14 +143,19 @@ def plan_strata(
     def reaches(m: int) -> bool:
         drawn = allot(sizes, m)
         samples = _simulate(true, drawn, sizes)
-        # Rank the samples by a normal approximation, and bound only those at the quantile.
+        # Rank the samples by a normal approximation, and bound only some around the quantile.
         smoothed = (samples + 1) / (drawn + 2)
         width = np.sqrt(smoothed * (1 - smoothed) @ (sizes / drawn * (sizes - drawn)))
         rough = 2 * width + (0 if side == "both" else sign * samples @ (sizes / drawn))
-        first = min(int(power * _SAMPLES), _SAMPLES - _BOUNDED)
-        ranked = samples[np.argsort(rough, kind="stable")[first : first + _BOUNDED]]
-        counts = (StrataCounts(sizes=sizes, drawn=drawn, fewest=seen, most=seen) for seen in ranked)
-        return sorted(map(outcome, counts))[_BOUNDED // 2] <= sign * target
+        ranks = power + min(0.15, power, 1 - power) * np.linspace(-1, 1, _BOUNDED)
+        order = np.argsort(rough, kind="stable")[(ranks * (_SAMPLES - 1)).astype(int)]
+        votes = [0, 0]
+        for seen in samples[order]:
+            counts = StrataCounts(sizes=sizes, drawn=drawn, fewest=seen, most=seen)
+            votes[outcome(counts) <= sign * target] += 1
+            if 2 * max(votes) > _BOUNDED:
+                break
+        return votes[1] > votes[0]
 
     def outcome(counts: StrataCounts) -> Fraction:
         if side != "both":

@@ -26,7 +26,7 @@ _CHAIN_ERROR = 2.0**-20
 _FIRST_POINTS = np.array([-3, -1.5, -0.75, 0, 0.5, 1, 1.5, 2.25, 3, 5, 9])  # standard deviations
 _CUTS = np.arange(1, 7) / 6
 _SLACK = 2.0**-20  # the share of the budget that the search may leave unaccounted for
-_ROUNDS = 40
+_ROUNDS = 64
 
 
 def most_unseen(x: Floats, n: Floats, u: Floats, delta: float, spare: float) -> int:
