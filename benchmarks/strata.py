@@ -33,7 +33,8 @@ def speed(m: int, rate: float, dominated: bool = False) -> Result:
         lambda: [tt.error_bound(x, m=m, N=N) for x, N in zip(counts, sizes, strict=True)],
         rounds=7,
     )
-    work = f"200 {'unequal ' * dominated}strata of 1e9 rows, {m:,} labels each, against their exact bounds"
+    strata = "unequal strata" if dominated else "strata"
+    work = f"200 {strata} of 1e9 rows, {m:,} labels each, against their exact bounds"
     return at_most(work, ours, baseline, 20)
 
 
