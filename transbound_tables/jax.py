@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._loading import needs_extra
-from .pacbayes.objective import objective
+from .pacbayes.objective import narrowed, objective
 from .query.arguments import common_shape
 from .query.bounds import method_for
-from .query.problem import Divergence, Guess, Method, Problem, checked_problem
+from .query.problem import Divergence, Guess, Method, checked_problem
 from .query.table import Table
 from .query.types import Array, Part, Side
 
 with needs_extra("jax"):
     import jax
     import jax.numpy as jnp
+    from jax.custom_derivatives import SymbolicZero
 
 __all__ = ["risk_bound"]
 
 _Operands = dict[str, jax.Array]
+_VARIED = ("risk", "kl")
+_STAND_INS = {"risk": 0.0, "kl": 0.0, "m": 1, "N": 10**12, "delta": 0.5, "log_complexity": 0.0}
 
 
 def risk_bound(
@@ -29,7 +35,7 @@ def risk_bound(
     m: jax.Array | ArrayLike,
     N: jax.Array | ArrayLike,
     delta: jax.Array | ArrayLike = 0.05,
-    divergence: Divergence = "dstar",
+    divergence: Divergence = "auto",
     side: Side = "upper",
     on: Part = "full",
     log_complexity: jax.Array | ArrayLike | None = None,
@@ -50,70 +56,99 @@ def risk_bound(
     jax.Array
         With the dtype and device of `risk` and `kl`, rounded outwards.
     """
-    given = {"risk": risk, "kl": kl, "m": m, "N": N, "delta": delta, "log_T": log_complexity}
-    # The others stay as they are, because JAX would round them to single precision.
-    operands = {name: value for name, value in given.items() if isinstance(value, jax.Array)}
-    varied = {
-        name: value
-        for name, value in operands.items()
-        if name in ("risk", "kl") and jnp.issubdtype(value.dtype, jnp.floating)
+    given = {
+        "risk": risk,
+        "kl": kl,
+        "m": m,
+        "N": N,
+        "delta": delta,
+        "log_complexity": log_complexity,
     }
-    fixed = {name: value for name, value in operands.items() if name not in varied}
-    dtype = jnp.result_type(float, *varied.values())
-    shape = common_shape(**{name: value for name, value in given.items() if value is not None})
+    numbers: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    arrays = {name: value for name, value in numbers.items() if isinstance(value, jax.Array)}
+    shape = common_shape(**numbers)
+    # With stand-ins for traced arrays, every other mistake raises here, and not in the callback.
+    known = {
+        name: _STAND_INS[name] if isinstance(value, jax.core.Tracer) else _widened(value)
+        for name, value in arrays.items()
+    }
+    problem = checked_problem(**given | known, side=side, on=on, table=table, expect=expect)
+    method = method_for(divergence, problem)
+    # Other numbers do not become JAX's own, which may have single precision.
+    constants = {
+        name: np.array(getattr(problem, name), np.float64) for name in numbers.keys() - arrays
+    }
+    varied = [arrays[name] for name in _VARIED if name in arrays]
+    dtype = jnp.result_type(float, *(x for x in varied if jnp.issubdtype(x.dtype, jnp.floating)))
+    dtypes = tuple(sorted((name, x.dtype) for name, x in (arrays | constants).items()))
+    host = _Host(method, side, on, table, problem.expect, dtypes, dtype)
 
-    def posed(values: dict[str, Array]) -> tuple[Method, Problem]:
-        q, nats, size, total, failure, log_T = (given | values).values()
-        problem = checked_problem(
-            risk=q,
-            kl=nats,
-            m=size,
-            N=total,
-            delta=failure,
-            side=side,
-            on=on,
-            log_complexity=log_T,
-            table=table,
-            expect=expect,
-        )
-        return method_for(divergence, problem), problem
-
-    def on_host(values: _Operands) -> tuple[Array, ...]:
-        exact, *slopes = objective(*posed({name: _widened(x) for name, x in values.items()}))
-        with np.errstate(all="ignore"):
-            value = exact.astype(dtype)
-            inside = value.astype(float) < exact if side == "upper" else value.astype(float) > exact
-            outwards = np.nextafter(
-                value, np.full_like(value, np.inf if side == "upper" else -np.inf)
-            )
-            return np.where(inside, outwards, value), *(slope.astype(dtype) for slope in slopes)
-
-    def with_slopes(varied: _Operands, fixed: _Operands) -> tuple[jax.Array, ...]:
-        # At full shape, the axes that vmap adds come before all others.
-        values = {name: jnp.broadcast_to(x, shape) for name, x in (varied | fixed).items()}
-        results = (jax.ShapeDtypeStruct(shape, dtype),) * 3
-        return tuple(jax.pure_callback(on_host, results, values, vmap_method="broadcast_all"))
+    def with_slopes(arrays: _Operands) -> list[jax.Array]:
+        # At full rank, the axes that vmap adds come before all others.
+        words = {
+            name: _to_words(x.reshape((1,) * (len(shape) - x.ndim) + x.shape))
+            for name, x in (jax.tree.map(jnp.asarray, arrays) | constants).items()
+        }
+        wide = dtype.itemsize == 8
+        result = jax.ShapeDtypeStruct(shape + (2,) * wide, np.uint32 if wide else dtype)
+        found = jax.pure_callback(host, [result] * 3, words, vmap_method="expand_dims")
+        return [_from_words(x, dtype) for x in found]
 
     def derivative(
-        primals: tuple[_Operands, _Operands], tangents: tuple[_Operands, _Operands]
+        primals: tuple[_Operands], tangents: tuple[_Operands]
     ) -> tuple[jax.Array, jax.Array]:
+        moved = {name: t for name, t in tangents[0].items() if not isinstance(t, SymbolicZero)}
+        if others := sorted(moved.keys() - _VARIED):
+            raise TypeError(
+                f"risk_bound has derivatives in risk and kl only; pass {others[0]} through "
+                "jax.lax.stop_gradient"
+            )
         value, *slopes = with_slopes(*primals)
-        terms = (
-            s * tangents[0][name]
-            for name, s in zip(("risk", "kl"), slopes, strict=True)
-            if name in tangents[0]
-        )
+        terms = (s * moved[name] for name, s in zip(_VARIED, slopes, strict=True) if name in moved)
         return value, sum(terms, jnp.zeros_like(value)).astype(dtype)
 
-    # Stand-ins for the arrays let every other mistake raise here, and not inside the callback.
-    stand_ins = {"risk": 0.0, "kl": 0.0, "m": 1, "N": 10**12, "delta": 0.5, "log_T": 0.0}
-    posed({name: np.asarray(stand_ins[name]) for name in operands})
-
-    function = jax.custom_jvp(lambda varied, fixed: with_slopes(varied, fixed)[0])
-    function.defjvp(derivative)
-    return function(varied, jax.lax.stop_gradient(fixed))
+    function = jax.custom_jvp(lambda arrays: with_slopes(arrays)[0])
+    function.defjvp(derivative, symbolic_zeros=True)
+    return function(arrays)
 
 
-def _widened(value: jax.Array) -> Array:
+@dataclass(frozen=True)
+class _Host:
+    """The callback. It holds no number and compares by value, so that JAX compiles it once."""
+
+    method: Method
+    side: Side
+    on: Part
+    table: Table | None
+    expect: Guess | None
+    dtypes: tuple[tuple[str, np.dtype[Any]], ...]
+    result: np.dtype[Any]
+
+    def __call__(self, words: _Operands) -> list[Array]:
+        numbers = {
+            name: _widened(_from_words(np.asarray(words[name]), dtype))
+            for name, dtype in self.dtypes
+        }
+        problem = checked_problem(
+            **numbers, side=self.side, on=self.on, table=self.table, expect=self.expect
+        )
+        exact, *slopes = objective(self.method, problem)
+        value = narrowed(exact, jnp.finfo(self.result), self.side)
+        with np.errstate(all="ignore"):
+            return [_to_words(np.asarray(x).astype(self.result)) for x in (value, *slopes)]
+
+
+def _to_words(x: jax.Array | Array) -> jax.Array | Array:
+    """64 bits cross as two words: `enable_x64` does not reach the callback's thread."""
+    if x.dtype.itemsize != 8:
+        return x
+    return (x[..., None].copy() if isinstance(x, np.ndarray) else x[..., None]).view(np.uint32)
+
+
+def _from_words(words: jax.Array | Array, dtype: np.dtype[Any]) -> jax.Array | Array:
+    return words.view(dtype)[..., 0] if dtype.itemsize == 8 else words
+
+
+def _widened(value: jax.Array | Array) -> Array:
     array = np.asarray(value)
     return array.astype(np.float32) if array.dtype == jnp.bfloat16 else array

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._loading import needs_extra
-from .pacbayes.objective import objective
+from .pacbayes.objective import narrowed, objective
 from .query.bounds import method_for
 from .query.problem import Divergence, Guess, checked_problem
 from .query.table import Table
-from .query.types import Part, Side
+from .query.types import Part, Real, Side
 
 with needs_extra("torch"):
     import torch
@@ -23,6 +22,7 @@ with needs_extra("torch"):
 __all__ = ["risk_bound"]
 
 _Results = tuple[Tensor, Tensor, Tensor]
+_FIRST_ONLY = "risk_bound has first derivatives only, in risk and kl"
 
 
 @torch.compiler.disable  # tracing the NumPy code would change its rounding
@@ -33,7 +33,7 @@ def risk_bound(
     m: Tensor | ArrayLike,
     N: Tensor | ArrayLike,
     delta: Tensor | ArrayLike = 0.05,
-    divergence: Divergence = "dstar",
+    divergence: Divergence = "auto",
     side: Side = "upper",
     on: Part = "full",
     log_complexity: Tensor | ArrayLike | None = None,
@@ -52,16 +52,14 @@ def risk_bound(
     Returns
     -------
     Tensor
-        With the dtype and device of `risk` and `kl`, rounded outwards.
+        Rounded outwards, with the dtype and device of `risk`. They are those of `kl` if that
+        alone is a tensor, or is alone on an accelerator.
     """
-    given = [risk, kl, m, N, delta, log_complexity]
-    tensors = [value for value in given[:2] if isinstance(value, Tensor)]
-    floating = [tensor.dtype for tensor in tensors if tensor.is_floating_point()]
-    dtype = functools.reduce(torch.promote_types, floating or [torch.get_default_dtype()])
+    floating = [x for x in (risk, kl) if isinstance(x, Tensor) and x.is_floating_point()]
     # A scalar may stay on the CPU beside a tensor on another device.
-    device = max((tensor.device for tensor in tensors), key=lambda d: d.type != "cpu", default=None)
+    leader = min(floating, key=lambda x: x.is_cpu) if floating else torch.empty(())
 
-    def evaluate(*numbers: Tensor | None) -> _Results:
+    def evaluate(*numbers: object) -> _Results:
         q, nats, size, total, failure, log_T = map(_on_cpu, numbers)
         problem = checked_problem(
             risk=q,
@@ -75,22 +73,28 @@ def risk_bound(
             table=table,
             expect=expect,
         )
-        posed = method_for(divergence, problem), problem
-        exact, in_risk, in_kl = map(torch.from_numpy, objective(*posed))
-        value = exact.to(dtype)
-        inside = value.double() < exact if side == "upper" else value.double() > exact
-        outwards = torch.full_like(value, np.inf if side == "upper" else -np.inf)
-        value = torch.where(inside, torch.nextafter(value, outwards), value)
-        return value.to(device), in_risk.to(device, dtype), in_kl.to(device, dtype)
+        exact, in_risk, in_kl = objective(method_for(divergence, problem), problem)
+        value = narrowed(exact, torch.finfo(leader.dtype), side)
+        # A slope has its own argument's dtype and device: not every device has float64.
+        return (
+            _like(leader, value),
+            _like(floating[0] if floating else leader, in_risk),
+            _like(floating[-1] if floating else leader, in_kl),
+        )
 
-    return _Objective.apply(evaluate, *given)[0]
+    return _Objective.apply(evaluate, risk, kl, m, N, delta, log_complexity)[0]
 
 
-def _on_cpu(value: Tensor | None) -> object:
+def _on_cpu(value: object) -> object:
     if not isinstance(value, Tensor):
         return value
-    value = value.detach().cpu()
-    return (value.float() if value.dtype == torch.bfloat16 else value).numpy()
+    tensor = value.detach().cpu()
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def _like(model: Tensor, values: Real) -> Tensor:
+    tensor = torch.from_numpy(np.asarray(values)).to(model.dtype)
+    return tensor if model.is_cpu else tensor.to(model.device)
 
 
 class _Objective(torch.autograd.Function):
@@ -104,26 +108,34 @@ class _Objective(torch.autograd.Function):
     def setup_context(context: Any, inputs: tuple[object, ...], results: _Results) -> None:
         context.set_materialize_grads(False)
         context.save_for_backward(*results[1:])
-        context.save_for_forward(*results[1:])
+        context.save_for_forward(*results)
 
     @staticmethod
-    def backward(context: Any, *outer: Tensor | None) -> tuple[Tensor | None, ...]:
-        if outer[1] is not None or outer[2] is not None or any(context.needs_input_grad[3:]):
-            raise RuntimeError("risk_bound has first derivatives only, in risk and kl")
-        pairs = zip(context.saved_tensors, context.needs_input_grad[1:3], strict=True)
+    def backward(context: Any, outer: Tensor | None, *_: object) -> tuple[Tensor | None, ...]:
+        wanted, slopes = context.needs_input_grad, context.saved_tensors
+        if any(wanted[3:]):
+            raise RuntimeError(_FIRST_ONLY)
+        if torch.is_grad_enabled():
+            slopes = map(_Last.apply, slopes)
         # Autograd sums each over the axes along which its input was broadcast.
         found = [
-            outer[0] * slope if wanted and outer[0] is not None else None for slope, wanted in pairs
+            outer.to(slope.device) * slope if is_wanted and outer is not None else None
+            for slope, is_wanted in zip(slopes, wanted[1:3], strict=True)
         ]
         return None, *found, None, None, None, None
 
     @staticmethod
     def jvp(context: Any, *tangents: Tensor | None) -> _Results:
-        slopes = context.saved_tensors
-        pairs = zip(slopes, tangents[1:3], strict=True)
-        change = sum((s * t for s, t in pairs if t is not None), torch.zeros_like(slopes[0]))
-        unknown = torch.full_like(change, torch.nan)  # second derivatives
-        return change, unknown, unknown.clone()
+        if any(tangent is not None for tangent in tangents[3:]):
+            raise RuntimeError(_FIRST_ONLY)
+        value, *slopes = context.saved_tensors
+        terms = [
+            (_Last.apply(slope) * _Last.apply(tangent)).to(value.dtype).to(value.device)
+            for slope, tangent in zip(slopes, tangents[1:3], strict=True)
+            if tangent is not None
+        ]
+        in_risk, in_kl = (torch.full_like(slope, torch.nan) for slope in slopes)
+        return sum(terms, torch.zeros_like(value)), in_risk, in_kl
 
     @staticmethod
     def vmap(
@@ -139,3 +151,23 @@ class _Objective(torch.autograd.Function):
             for value, axis in pairs
         ]
         return _Objective.apply(evaluate, *batched), (0, 0, 0)
+
+
+class _Last(torch.autograd.Function):
+    """A copy that raises if it is differentiated, where PyTorch would silently give 0."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(tensor: Tensor) -> Tensor:
+        return tensor.clone()
+
+    @staticmethod
+    def setup_context(context: Any, inputs: tuple[Tensor], result: Tensor) -> None:
+        pass
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor) -> Tensor:
+        raise RuntimeError(_FIRST_ONLY)
+
+    jvp = backward

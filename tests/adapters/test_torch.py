@@ -56,6 +56,56 @@ def test_works_under_compile():
     assert (torch.autograd.grad(value.sum(), kl)[0] > 0).all()
 
 
+def test_the_default_is_auto():
+    risk, kl = inputs()
+    expected = tt.risk_bound(RISK, kl=KL[:2], divergence="kl", **SIZES)
+    np.testing.assert_array_equal(bound(risk, kl[:2]).detach(), expected)
+
+
+def test_a_double_kl_does_not_widen_the_risks_dtype():
+    risk, kl = inputs(torch.float32)[0], inputs()[1]
+    value = bound(risk, kl)
+    assert [slope.dtype for slope in value.grad_fn.saved_tensors] == [risk.dtype, kl.dtype]
+    value.sum().backward()
+    assert (value.dtype, kl.grad.dtype) == (torch.float32, torch.float64)
+    assert torch.func.jvp(bound, (risk, kl), (risk, kl))[1].dtype == torch.float32
+    assert bound(0.1, kl).dtype == torch.float64
+
+
+MODES = {"forwards": torch.func.jacfwd, "backwards": torch.func.jacrev}
+
+
+@pytest.mark.parametrize("argument", [0, 1])
+@pytest.mark.parametrize("inner", MODES)
+@pytest.mark.parametrize("outer", MODES)
+def test_a_second_derivative_raises(outer, inner, argument):
+    point = torch.tensor(0.05), torch.tensor(20.0)
+    expected = tt.risk_bound_gradient(0.05, kl=20, **SIZES).risk
+    assert MODES[inner](bound)(*point) == pytest.approx(expected)
+    with pytest.raises(RuntimeError, match="first derivatives only"):
+        MODES[outer](MODES[inner](bound), argument)(*point)
+
+
+def test_a_derivative_in_the_direction_is_not_lost():
+    def along(direction):
+        return torch.func.jvp(lambda q: bound(q, 20.0), (torch.tensor(0.05),), (direction,))[1]
+
+    with pytest.raises(RuntimeError, match="first derivatives only"):
+        torch.func.jacfwd(along)(torch.tensor(1.0))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("name", ["delta", "log_complexity"])
+def test_a_derivative_in_another_argument_raises(name, mode):
+    def loss(risk, other):
+        return risk_bound(risk, kl=20, **SIZES, **{name: other})
+
+    point = torch.tensor(0.05), torch.tensor(0.25)
+    assert MODES[mode](loss)(*point) > 1
+    with pytest.raises(RuntimeError, match="in risk and kl"):
+        MODES[mode](loss, 1)(*point)
+
+
 def test_refuses_what_it_cannot_differentiate():
     risk, kl = inputs()
     (slope,) = torch.autograd.grad(bound(risk, kl).sum(), kl, create_graph=True)

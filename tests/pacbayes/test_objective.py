@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import transbound_tables as tt
-from transbound_tables.pacbayes.objective import objective
+from transbound_tables.pacbayes.objective import narrowed, objective
 from transbound_tables.query.bounds import find
 from transbound_tables.query.problem import checked_problem
 
@@ -38,6 +38,14 @@ def test_is_the_bound_or_beyond_it_with_true_slopes(kind):
         np.testing.assert_allclose(slope, (above - below) / (2 * (dq + dk)), rtol=2e-3)
 
 
+@pytest.mark.parametrize("side", ["upper", "lower"])
+@pytest.mark.parametrize("on", ["full", "unlabeled"])
+def test_scalars_get_what_arrays_get(side, on):
+    kl, kind = [0.5, 400.0, 279_210.0], ("auto", side, on)
+    scalars = [evaluated(0.3, nats, kind) for nats in kl]
+    np.testing.assert_allclose(np.transpose(scalars), evaluated(0.3, kl, kind), rtol=1e-6)
+
+
 @pytest.mark.parametrize("divergence", ["dstar", "kl", "mixture"])
 def test_is_continuous_where_the_bound_turns_trivial(divergence):
     kind = (divergence, "upper", "full")
@@ -55,3 +63,16 @@ def test_has_finite_positive_slopes_at_the_edges(risk, kl, m, N, divergence):
     value, *slopes = evaluated(risk, kl, (divergence, "upper", "unlabeled"), m, N)
     assert value >= tt.risk_bound(risk, kl=kl, m=m, N=N, divergence=divergence, on="unlabeled")
     assert all(0 < slope < np.inf for slope in slopes)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize(("side", "sign"), [("upper", 1), ("lower", -1)])
+def test_narrowing_gives_the_next_float_outwards(dtype, side, sign):
+    random = np.random.RandomState(0)
+    sizes = np.r_[2 ** random.uniform(-160, 15, 2000), 2.0 ** np.arange(-160, 15), 1e-290]
+    values = np.r_[sizes, -sizes]
+    found = narrowed(values, np.finfo(dtype), side)
+    assert (found.astype(dtype) == found).all()
+    assert (sign * found >= sign * values).all()
+    inwards = np.nextafter(found.astype(dtype), dtype(-sign * np.inf))
+    assert (sign * inwards < sign * values).all()

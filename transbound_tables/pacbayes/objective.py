@@ -7,24 +7,27 @@ lower side). If the bound is informative only on the fraction t of that line, th
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..query.inversion import bisect
 from ..query.problem import Chunk, Method, Problem
-from ..query.types import Flags, Floats, Integers
+from ..query.rounding import LEAST_NORMAL
+from ..query.types import Flags, Floats, Integers, Real, Side
 from .certain import is_trivial
-from .gradient import slopes
+from .gradient import gradient_of, slopes
 
 _LARGEST_KL = 1e290  # keeps 1/t finite
 _LEAST_SINGLE = 2.0**-126  # narrowing to single precision may flush anything smaller to 0
 
 
-def objective(method: Method, problem: Problem) -> tuple[Floats, Floats, Floats]:
+def objective(method: Method, problem: Problem) -> tuple[Real, Real, Real]:
     """The value, which is never inside the bound, and its slopes in the risk and in KL."""
-    in_risk, in_kl = slopes(method, problem)
-    found = np.array([method.bound(problem), in_risk, in_kl], np.float64)
+    gradient = gradient_of(method, problem)
+    if problem.is_scalar() and _is_ordinary(gradient.bound, problem):
+        return gradient
+    found = np.array(gradient, np.float64)
     trivial = np.asarray(
         is_trivial(found[0], problem.risk, problem.m, problem.N, problem.side, problem.on)
     )
@@ -40,6 +43,30 @@ def objective(method: Method, problem: Problem) -> tuple[Floats, Floats, Floats]
     if problem.side == "upper":
         found[0] = np.where(found[0] > 0, np.maximum(found[0], _LEAST_SINGLE), 0.0)
     return found[0, ...], found[1, ...], found[2, ...]
+
+
+def _is_ordinary(bound: Real, x: Problem) -> bool:
+    """Far from both 0 and the certain limit, as in most steps of training. It takes floats."""
+    ahead = 1 - x.risk if x.side == "upper" else x.risk
+    room = ahead * (x.N - x.m) / x.N if x.on == "full" else ahead
+    return bool(bound >= _LEAST_SINGLE and np.abs(bound - x.risk) < 0.999 * room - 1e-12)
+
+
+class Precision(Protocol):
+    """The `finfo` of a framework's dtype."""
+
+    eps: float
+    tiny: float
+
+
+def narrowed(value: Real, precision: Precision, side: Side) -> Real:
+    """Round outwards to a narrower float, which then holds the result exactly, or overflows."""
+    eps = float(precision.eps)
+    least = max(eps * float(precision.tiny), LEAST_NORMAL)  # a thread may flush subnormals
+    # Powers of two, so that the quotient and the product are exact.
+    spacing = np.maximum(np.ldexp(eps / 2, np.frexp(value)[1]), least)
+    rounded: Real = (np.ceil if side == "upper" else np.floor)(value / spacing) * spacing
+    return rounded
 
 
 def _excess(method: Method, problem: Problem, x: Chunk) -> Floats:
