@@ -30,9 +30,8 @@ def run_trial(task: Task, m: int, seed: int, trees: int) -> Results:
     forest = RandomForestClassifier(trees, random_state=seed).fit(X[labeled], truth[labeled])
     out_of_bag = certify_forest(forest, X, labeled, truth[labeled], delta=DELTA)
 
-    y = np.full(len(X), -1)
-    y[labeled] = truth[labeled]
-    model = CertifiedClassifier(forest, delta=DELTA, random_state=seed).fit(X, y)  # fits a clone
+    model = CertifiedClassifier(forest, delta=DELTA, random_state=seed)  # it fits a clone
+    model.fit(X, truth[labeled], labeled=labeled)
     return {
         "out of bag": (out_of_bag.bound, np.mean(forest.predict(X) != truth)),
         "held out": (model.certificate_.bound, np.mean(model.transduction_ != truth)),

@@ -11,6 +11,7 @@ import pytest
 
 pytest.importorskip("sklearn")
 
+import joblib
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -25,8 +26,8 @@ import transbound_tables as tt
 from transbound_tables._cli.program import main
 from transbound_tables.sklearn import certify_forest
 from transbound_tables.sklearn import forest as module
-from transbound_tables.sklearn.bootstrap import cut_out_of_bag
-from transbound_tables.sklearn.voters import Voter, voters_of
+from transbound_tables.sklearn.independence import generator_for
+from transbound_tables.sklearn.voters import Voter, cut_out_of_bag, draw_bags, draw_voters
 
 
 def pool(N=600, m=300, noise=0.03, seed=0, classes=3):
@@ -75,15 +76,27 @@ MODELS = {
 }
 
 
+def surely_predicted(forest, X):
+    """A tie gives no class."""
+    shares = np.sort(forest.predict_proba(X))
+    return np.where(shares[:, -1] - shares[:, -2] > 1e-12, forest.predict(X), "")
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_the_numbers_are_those_of_exact_fractions(name):
     X, y, rows = pool()
     y = np.array(["c", "a", "b"])[y]
     found = certified(forest := clone(MODELS[name]), X, y, rows)
-    votes, predicted = member_votes(forest, X), forest.predict(X)
-    kept = cut_out_of_bag(forest.estimators_samples_, len(rows))
+    rows, random = np.sort(rows), generator_for(rows, 600)
+    bags = draw_bags(forest, 300, random)
+    kept = cut_out_of_bag(bags, 300, random)
+    voters = draw_voters(forest, bags, X[rows], np.searchsorted(forest.classes_, y[rows]), random)
+    votes = forest.classes_[[voter.votes(X) for voter in voters]]
+    predicted = surely_predicted(forest, X)
+    assert not any(row[bag].any() for row, bag in zip(kept, bags, strict=True))
+    assert [len(bag) for bag in bags] == [len(bag) for bag in forest.estimators_samples_]
     risk = Fraction(int((votes[:, rows] != y[rows])[kept].sum()), int(kept.sum()))
-    size = min(300 - len(set(bag)) for bag in forest.estimators_samples_)
+    size = min(300 - len(set(bag)) for bag in bags)
     assert risk <= Fraction(found.gibbs.risk) <= risk + Fraction(1, 10**15)
     assert (found.gibbs.m, found.gibbs.N, found.gibbs.delta) == (size, size + 300, 0.05)
     assert found.gibbs.bound == tt.risk_bound(
@@ -98,7 +111,7 @@ def test_the_numbers_are_those_of_exact_fractions(name):
     errors = most_errors(weights, predicted[others], found.gibbs.bound)
     assert found.unlabeled_errors == errors
     assert found.labeled_errors == np.sum(predicted[rows] != y[rows])
-    assert np.mean(predicted != y) <= found.bound
+    assert np.mean(forest.predict(X) != y) <= found.bound
     assert 0 <= Fraction(found.bound) - Fraction(found.labeled_errors + errors, 600) < 1e-15
 
 
@@ -125,28 +138,29 @@ def test_the_weights_and_the_risk_use_one_loss():
     assert not found.refuted
 
 
-@pytest.mark.parametrize("name", ["forest", "extra-trees", "bagging"])
-def test_a_bootstrap_that_weights_skew_is_refused(name):
-    X, y, rows = pool()
-    forest = clone(MODELS[name]).fit(X[rows], y[rows], sample_weight=1 + X[rows, 1])
-    with pytest.raises(ValueError, match="sample_weight"):
-        certify_forest(forest, X, rows, y[rows])
-
-
-def test_bagging_without_a_seed_gets_bags_that_hidden_weights_cannot_skew():
+@pytest.mark.parametrize("name", ["forest", "bagging"])
+def test_weights_cannot_skew_the_bags(name):
     """The members' bags would hold the noisy rows, and leave only easy ones out."""
     X, y, rows = pool(1200, 600, noise=0, classes=2)
     noisy = X[:, 1] < 0.2
     y[noisy] = np.random.RandomState(1).randint(2, size=noisy.sum())
-    forest = BaggingClassifier(n_estimators=3, random_state=np.random.RandomState(0))
-    weights = np.where(noisy[rows], 1.6, 0.2)
-    forest.set_params(max_samples=600).fit(X[rows], y[rows], sample_weight=weights)
-    if noisy[rows][forest.estimators_samples_[0]].mean() < 0.5:
-        pytest.skip("this scikit-learn does not draw bags by weight")
-    found = certify_forest(forest, X, rows, y[rows], on="unlabeled")
-    assert 0.08 < np.delete(forest.predict(X) != y, rows).mean() <= found.bound < 0.3
-    assert found.gibbs.risk > 0.08
-    assert certify_forest(forest, X, rows, y[rows], on="unlabeled") == found
+    forest = clone(MODELS[name]).set_params(max_samples=600)
+    plain = certified(forest, X, y, rows)
+    forest.fit(X[rows], y[rows], sample_weight=np.where(noisy[rows], 1.6, 0.2))
+    if noisy[rows][forest.estimators_samples_[0]].mean() > 0.5:
+        assert certify_forest(forest, X, rows, y[rows]).gibbs == plain.gibbs
+    else:  # an older scikit-learn hands the weights to the members
+        with pytest.raises(ValueError, match="sample_weight"):
+            certify_forest(forest, X, rows, y[rows])
+
+
+@pytest.mark.parametrize("name", ["forest", "bagging"])
+def test_the_voters_ignore_the_seed_and_the_order_of_the_rows(name):
+    X, y, rows = pool()
+    expected = certified(forest := clone(MODELS[name]), X, y, rows)
+    for seed, order in ((1, np.sort(rows)), (None, rows[np.argsort(y[rows])])):
+        found = certified(forest.set_params(random_state=seed), X, y, order)
+        assert (found.gibbs, found.base_loss) == (expected.gibbs, expected.base_loss)
 
 
 def test_metadata_routing_changes_no_voter():
@@ -167,25 +181,19 @@ def test_the_blocks_do_not_depend_on_the_classes_in_the_sample(monkeypatch):
     assert sizes == [400, 200] * 2
 
 
-def test_the_cut_is_blind_to_the_order_of_the_rows():
-    """Over all pairs of bootstraps: given a bag and a size, every kept set is equally likely.
-
-    Keeping the first rows, or cutting with a fixed seed, would favour some places.
-    """
-    seen = collections.defaultdict(collections.Counter)
-    for bags in itertools.product(itertools.product(range(4), repeat=3), repeat=2):
-        cut = cut_out_of_bag(list(np.array(bags)), 4)
-        size = min(4 - len(set(bag)) for bag in bags)
-        for member, (bag, row) in enumerate(zip(bags, cut.tolist(), strict=True)):
-            seen[member, bag, size][tuple(i for i in range(4) if row[i])] += 1
-    for (_, bag, size), counts in seen.items():
-        assert set(counts) == set(itertools.combinations(sorted({0, 1, 2, 3} - set(bag)), size))
-        assert len(set(counts.values())) == 1
+def test_the_bags_and_the_cut_favour_no_place():
+    random, seen = np.random.RandomState(0), collections.Counter()
+    for _ in range(3000):
+        bags = draw_bags(forest_of(2, max_samples=3), 4, random)
+        cut = cut_out_of_bag(bags, 4, random)
+        assert cut.sum(axis=1).tolist() == [min(4 - len(set(bag)) for bag in bags)] * 2
+        seen.update(np.flatnonzero(cut[0]).tolist())
+    assert max(seen.values()) < 1.15 * min(seen[place] for place in range(4))
 
 
 def test_the_certificate_states_what_cannot_be_seen():
     text = str(certified(forest_of(2), *pool()))
-    for words in ("uniform random subset", "random order", "among several", "no preprocessing"):
+    for words in ("uniform random subset", "no preprocessing"):
         assert words in text
 
 
@@ -223,7 +231,8 @@ def test_a_voter_ignores_the_rows_outside_its_bag(forest):
 
     def votes(inputs, labels):
         forest.fit(inputs, labels)
-        return voters_of(forest, forest.estimators_samples_, inputs, labels)[0].votes(X).tolist()
+        random, bags = np.random.RandomState(0), forest.estimators_samples_
+        return draw_voters(forest, bags, inputs, labels, random)[0].votes(X).tolist()
 
     before = votes(X[rows], y[rows])
     outside = np.delete(np.arange(300), forest.estimators_samples_[0])
@@ -256,11 +265,14 @@ def test_features_are_rounded_as_the_forest_rounds_them():
     assert 0.4 < np.mean(y) < 0.6 < certified(forest_of(), X, y, rows, on="unlabeled").bound + 0.1
 
 
-def test_with_threads_a_tie_counts_as_an_error():
+def test_a_tie_counts_as_an_error_since_threads_may_break_it():
     X, y, rows = pool(noise=0.3, classes=2)
-    found = certified(forest := forest_of(2, n_jobs=2), X, y, rows)
+    found = certified(forest := forest_of(2), X, y, rows)
     lost = forest.predict_proba(X[rows])[np.arange(300), y[rows]] <= 0.5
     assert found.labeled_errors == lost.sum() > np.sum(forest.predict(X[rows]) != y[rows])
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert certify_forest(forest, X, rows, y[rows]) == found
+    assert certify_forest(forest.set_params(n_jobs=2), X, rows, y[rows]) == found
 
 
 def test_without_out_of_bag_or_unlabelled_rows():
@@ -273,7 +285,7 @@ def test_without_out_of_bag_or_unlabelled_rows():
     assert whole.bound == pytest.approx(1 - forest.score(X, y))
 
 
-@pytest.mark.parametrize("form", ["list", "sparse", "pandas", "polars", "mask", "blocks"])
+@pytest.mark.parametrize("form", ["list", "sparse", "pandas", "polars", "mask", "sample", "blocks"])
 def test_every_form_of_input_gives_one_answer(form, monkeypatch):
     X, y, rows = pool()
     rows.sort()
@@ -285,6 +297,8 @@ def test_every_form_of_input_gives_one_answer(form, monkeypatch):
         X = frame(dict(zip("abcd", X.T, strict=True)))
     elif form == "mask":
         rows = np.isin(np.arange(600), rows)
+    elif form == "sample":
+        rows = tt.Sample.given(rows, 600)
     elif form != "blocks":
         X = X.tolist() if form == "list" else sparse.coo_matrix(X)
     monkeypatch.setattr(module, "_BLOCK_CELLS", 128 * 250)
@@ -296,7 +310,9 @@ def test_the_saved_certificate_passes_the_check(tmp_path, capsys):
     assert (found.gibbs.delta, found.gibbs.divergence) == (0.01, "dstar")
     (path := tmp_path / "forest.json").write_text(json.dumps(found.to_dict()))
     main(["check", str(path)])
-    assert capsys.readouterr().out.startswith("Valid")
+    printed = capsys.readouterr().out
+    assert printed.startswith("Valid")
+    assert "count of out-of-bag rows" in printed
 
 
 @pytest.mark.slow
@@ -312,14 +328,16 @@ def test_memory_does_not_grow_with_rows_times_trees():
 
 
 @pytest.mark.slow
-def test_coverage_with_rows_in_the_order_of_a_pool_whose_errors_come_last():
-    X, y, _ = pool(400, noise=0, classes=2)
-    y[-80:] ^= 1
-    failures = 0
-    for seed in range(150):
-        rows = np.sort(tt.draw_sample(400, 200, seed=seed))
-        forest = forest_of(3, max_depth=1, max_features=None, random_state=seed)
-        found = certified(forest, X, y, rows, delta=0.2)
-        failures += found.bound < np.mean(forest.predict(X) != y)
-        assert found.bound < 0.45
-    assert failures <= 30
+@pytest.mark.parametrize("order", [np.arange(500), np.random.RandomState(0).permutation(500)])
+def test_coverage_with_one_seed_on_a_sorted_pool(order):
+    """The seed is the one of 200 whose own bag takes the most of the errors' places."""
+    X, y, failures = np.zeros((5000, 1)), np.arange(5000) < 500, 0
+    trees = [np.random.RandomState(seed).randint(2**31 - 1) for seed in range(200)]
+    bags = [np.unique(np.random.RandomState(tree).randint(500, size=500)) for tree in trees]
+    seed = int(np.argmax([np.sum(order[bag] < 50) for bag in bags]))
+    for trial in range(100):
+        rows = np.sort(tt.draw_sample(5000, 500, seed=trial))[order]
+        found = certified(forest_of(1, random_state=seed), X, y, rows)
+        failures += found.bound < 0.1
+        assert found.bound < 0.3
+    assert failures <= 12

@@ -10,10 +10,12 @@ pytest.importorskip("sklearn")
 from sklearn import ensemble
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import transbound_tables as tt
 from conftest import ROOT
 from transbound_tables.sklearn import certify_forest
 
@@ -57,7 +59,7 @@ def test_models(model, error, words):
 def test_a_member_fitted_elsewhere():
     model = bagging().fit(X[ROWS], Y[ROWS])
     model.set_params(estimator=make_pipeline(FrozenEstimator(fitted(StandardScaler())), forest()))
-    with pytest.raises(ValueError, match="FrozenEstimator"):
+    with pytest.raises(ValueError, match="in forest was not fitted on a bootstrap"):
         certify_forest(fitted(model), X, ROWS, Y[ROWS])
 
 
@@ -73,7 +75,7 @@ UNSEEDED = bagging(random_state=np.random.RandomState(0))
         (X, np.delete(np.arange(200), ROWS), np.delete(Y, ROWS), "not fitted on"),
         (X[:, ::-1], ROWS, Y[ROWS], "not fitted on"),
         (X, ROWS, 1 - Y[ROWS], "not fitted on"),
-        (X, ROWS[:-1], Y[ROWS[:-1]], "another number of rows"),
+        (X, ROWS[:-1], Y[ROWS[:-1]], "not fitted on"),
         (X, ROWS, Y[ROWS] + 1, "whose classes are"),
         (X, ROWS, Y, r"labels\[labeled\]"),
         (X[:, :2], ROWS, Y[ROWS], "2 features"),
@@ -114,12 +116,42 @@ def test_pruned_unfitted_and_two_outputs():
 
 def test_trees_chosen_among_more():
     whole = fitted(forest(n_estimators=5))
-    expected = certify_forest(whole, X, ROWS, Y[ROWS])
     whole.estimators_.reverse()
-    assert certify_forest(whole, X, ROWS, Y[ROWS]).bound == expected.bound
-    whole.estimators_, whole.n_estimators = whole.estimators_[:2], 2
+    with pytest.raises(ValueError, match="after sorting"):
+        certify_forest(whole, X, ROWS, Y[ROWS])
+    whole.estimators_.reverse()
+    whole.estimators_, whole.n_estimators = whole.estimators_[-2:], 2
     with pytest.raises(ValueError, match="not those that random_state=0 draws"):
         certify_forest(whole, X, ROWS, Y[ROWS])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("member", [CategoricalNB(), GaussianNB(priors=[0.45, 0.45, 0.1])])
+def test_a_member_that_needs_every_category_or_class(member):
+    inputs, labels = (3 * X).astype(int), Y[ROWS]
+    inputs[ROWS[0], 1], labels[0] = 3, 2
+    model = bagging(member).set_params(n_estimators=10).fit(inputs[ROWS], labels)
+    with pytest.raises(ValueError, match="may lack a rare class or category"):
+        certify_forest(model, inputs, ROWS, labels)
+
+
+def test_a_subclass_that_resamples_on_its_own():
+    class Doubled(ensemble.RandomForestClassifier):
+        def fit(self, X, y):
+            return super().fit(np.r_[X, X], np.r_[y, y])
+
+    with pytest.raises(ValueError, match="resamples in a way of its own"):
+        certify_forest(fitted(Doubled(3, random_state=0)), X, ROWS, Y[ROWS])
+
+
+def test_rows_that_are_no_uniform_sample():
+    model = forest().fit(X[:100], Y[:100])
+    with pytest.raises(ValueError, match="shuffled=True"):
+        certify_forest(model, X, range(100), Y[:100])
+    assert certify_forest(model, X, range(100), Y[:100], shuffled=True).m == 100
+    assert (
+        certify_forest(model, X, tt.Sample.given(range(100), 200, shuffled=True), Y[:100]).m == 100
+    )
 
 
 def test_the_example(tmp_path, monkeypatch, capsys):

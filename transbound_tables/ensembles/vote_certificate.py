@@ -26,10 +26,8 @@ Subject = Literal["vote", "classifier"]
 
 _SUBJECTS = {"vote": "the weighted vote", "classifier": "the classifier"}
 _OUT_OF_BAG = (
-    "the forest got them in random order, or in the pool's order with a seed drawn at random, and "
-    "its seed was not chosen among several",
-    "no preprocessing or setting, such as how many trees to keep or which, was fitted or chosen "
-    "with them, be it by the out-of-bag score or by this bound",
+    "no preprocessing or setting, such as the number or depth of the trees, was fitted or chosen "
+    "with them, be it by the out-of-bag score or by this bound"
 )
 
 
@@ -56,7 +54,7 @@ class VoteCertificate(BaseCertificate):
     bound : float
         On the error rate over the examples that `on` names, with probability at least 1 - delta.
     labeled_errors : int
-        The errors on all m labelled examples. For the vote, ties count as errors.
+        The errors on all m labelled examples. For a vote or a forest, ties count as errors.
     unlabeled_errors : int
         The most errors on the other examples that the Gibbs bound leaves possible.
     trivial : bool
@@ -104,7 +102,7 @@ class VoteCertificate(BaseCertificate):
             return ()
         m, further = self.gibbs.m, self.gibbs._further_conditions()
         if self.method == "out-of-bag":
-            return (uniform_subset(self.m, self.N), *_OUT_OF_BAG, *further)
+            return (uniform_subset(self.m, self.N), _OUT_OF_BAG, *further)
         if not self.trained:
             return self.gibbs.conditions
         return (
@@ -131,7 +129,7 @@ class VoteCertificate(BaseCertificate):
     def _findings(self, digits: int) -> list[Block]:
         u = self.N - self.m
         part = f"all {self.N}" if self.on == "full" else f"the {u} unlabelled"
-        ties = ", counting ties" if self.subject == "vote" else ""
+        ties = ", counting ties" if self.subject == "vote" or self.method == "out-of-bag" else ""
         lines = [
             f"With probability at least {confidence(self.delta)}, the error of "
             f"{_SUBJECTS[self.subject]} on {part} examples is at most "
@@ -220,9 +218,10 @@ def recheck(saved: Record, table: Table | None) -> str:
         raise saved.does_not_follow("bound", saved.number("bound"), fresh.bound)
     for key in ("trivial", "refuted"):
         saved.require(key, getattr(fresh, key))
+    count = "the count of out-of-bag rows, " if setting.method == "out-of-bag" else ""
     return (
-        "The labelled errors, the Gibbs risk, KL and the sums of margins are taken on trust: "
-        "they come from predictions that the file does not hold."
+        f"The labelled errors, {count}the Gibbs risk, KL and the sums of margins are taken on "
+        "trust: they come from a model and predictions that the file does not hold."
     )
 
 

@@ -16,11 +16,14 @@ from ..ensembles.certificate import gibbs_certificate, pose_options
 from ..ensembles.margin import NO_COLUMN, margins_of, weight_error
 from ..ensembles.vote_certificate import Setting, VoteCertificate, certify_margins
 from ..evaluate import predictions as checks
+from ..evaluate.sample import Sample, uniform_rows
+from ..evaluate.uniformity import refuse_uneven
 from ..query import arguments
 from ..query.problem import Divergence
 from ..query.types import Array, Floats, Part
-from .bootstrap import check_forest, cut_out_of_bag, uniform_bags
-from .voters import voters_of
+from .independence import generator_for
+from .members import check_fitted_on, check_forest
+from .voters import cut_out_of_bag, draw_bags, draw_voters
 
 _BLOCK_CELLS = 2**20  # rows times stored features
 _LEAST_WIDTH = 128  # leaves room for many classes, whose number depends on the sample
@@ -34,22 +37,20 @@ _ALL_LABELED = (
 def certify_forest(
     forest: BaseEstimator,
     X: object,
-    labeled: ArrayLike,
+    labeled: ArrayLike | Sample,
     labels: ArrayLike,
     *,
     delta: float = 0.05,
     on: Part = "full",
     divergence: Divergence = "mixture",
+    shuffled: bool = False,
 ) -> VoteCertificate:
     """Bound the error of a fitted forest's `predict` from its out-of-bag rows, holding none out.
 
-    The labelled rows must be a uniform random sample of `X`. They must have been given to `fit` in
-    random order, as `draw_sample` gives them, or else in the order of `X` with a seed drawn at
-    random. **No setting, seed, tree or preprocessing may be chosen with them**, by `oob_score_` or
-    by this bound. Nothing here can check these conditions.
-
-    Each member is fitted again on its own bootstrap rows, which takes about the time and the memory
-    of the forest. The pool is read in blocks.
+    The labelled rows must be a uniform random sample of `X`. **No setting or preprocessing may be
+    chosen with them**, by `oob_score_` or by this bound. Their order and the forest's seed do not
+    matter: the bound comes from members that are fitted anew, on bootstraps drawn from a hash of
+    the rows. That takes about the time and the memory of the forest. The pool is read in blocks.
 
     Parameters
     ----------
@@ -58,16 +59,18 @@ def certify_forest(
         `class_weight` but "balanced_subsample".
     X : array_like, data frame or sparse matrix of shape (N, features)
         All N examples.
-    labeled : array_like
-        The positions of the m labelled rows in the order of fitting, or a boolean mask.
+    labeled : array_like or Sample
+        The m labelled rows in the order of fitting: positions, a boolean mask or a uniform Sample.
     labels : array_like of shape (m,)
         Their classes, in the same order.
     delta : float
         The probability that the bound fails.
     on : {"full", "unlabeled"}
         Bound the error on all N examples, or on the unlabelled ones.
-    divergence : {"mixture", "dstar", "kl", "best"}
+    divergence : {"mixture", "auto", "dstar", "kl", "best"}
         The Gibbs bound to start from. Choose it before seeing the result.
+    shuffled : bool
+        The pool's own order is random, so that its first rows, say, are a uniform sample.
 
     Returns
     -------
@@ -81,6 +84,7 @@ def certify_forest(
     --------
     >>> import numpy as np, transbound_tables as tt
     >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from transbound_tables.sklearn import certify_forest
     >>> X = np.arange(5000)[:, None] % 100
     >>> rows = tt.draw_sample(5000, 1000, seed=1)
     >>> labels = X[rows, 0] > 40
@@ -92,14 +96,21 @@ def certify_forest(
     check_forest(forest)
     (X,) = indexable(X)
     N = _row_count(forest, X)
-    checks.refuse_misaligned_rows(X, labeled, labels)
+    checks.check_flags(shuffled=shuffled)
+    shuffled = shuffled or (isinstance(labeled, Sample) and labeled.design.shuffled)
+    labeled = uniform_rows(labeled, N, "certify_forest")
+    checks.refuse_misaligned_rows(X, labeled, labels, N=N)
     rows = checks.check_labeled(labeled, N)
     m = len(rows)
     arguments.check_sizes(m, N, on=on)
+    refuse_uneven(rows, N, shuffled=shuffled)
     truth = _label_columns(forest, checks.check_labels(labels, m, N))
-    bags = uniform_bags(forest, m)
-    voters = voters_of(forest, bags, _as_fitted(forest, _safe_indexing(X, rows)), truth)
-    kept = cut_out_of_bag(bags, m)
+    check_fitted_on(forest, _as_fitted(forest, _safe_indexing(X, rows)), truth)
+    rows, truth = np.sort(rows), truth[np.argsort(rows)]
+    random = generator_for(rows, N)
+    bags = draw_bags(forest, m, random)
+    kept = cut_out_of_bag(bags, m, random)
+    voters = draw_voters(forest, bags, _as_fitted(forest, _safe_indexing(X, rows)), truth, random)
     if m == N:
         warnings.warn(_ALL_LABELED.format(N=N), UserWarning, stacklevel=2)
 
@@ -170,10 +181,8 @@ def _columns(forest: BaseEstimator, classes: Array) -> Array:
 
 
 def _predicted_columns(forest: BaseEstimator, X: object) -> Array:
-    """Threads add probabilities in any order, so with them a near tie may go either way."""
-    columns = _columns(forest, forest.predict(X))
-    if forest.n_jobs not in (None, 1):
-        shares = forest.predict_proba(X)
-        near = shares >= shares.max(axis=1, keepdims=True) - 4 * weight_error(forest.n_estimators)
-        columns[near.sum(axis=1) > 1] = NO_COLUMN
+    """Threads, which a `parallel_config` may start at any time, break a near tie either way."""
+    columns, shares = _columns(forest, forest.predict(X)), forest.predict_proba(X)
+    near = shares >= shares.max(axis=1, keepdims=True) - 4 * weight_error(forest.n_estimators)
+    columns[near.sum(axis=1) > 1] = NO_COLUMN
     return columns

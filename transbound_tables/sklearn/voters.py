@@ -1,11 +1,13 @@
-"""A forest's members, fitted again so that each depends on its own bootstrap rows alone.
+"""The voters that stand in for a forest's members: the same settings, on bootstraps of our own.
 
-scikit-learn shows a member every labelled row, with weight 0 outside its bag. Some members look
-at those rows anyway, as `SVC(gamma="scale")` does. A voter is never shown them.
+The members cannot vote. A fixed seed gives them the same places of every sample, and scikit-learn
+shows them the rows outside their bags, which some use, as `SVC(gamma="scale")` does.
 """
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from ..query.types import Array, Floats
+from ..query.types import Array, Flags
+
+INSTEAD = "CertifiedClassifier takes any classifier"
 
 
 class Voter(NamedTuple):
@@ -24,86 +28,102 @@ class Voter(NamedTuple):
     features: Array | None
 
     def votes(self, X: Array) -> Array:
-        columns: Array = self.classes[self.model.predict(_narrowed(X, self.features)).astype(int)]
+        with _as_refusal():
+            codes = self.model.predict(narrowed(X, self.features))
+        columns: Array = self.classes[codes.astype(int)]
         return columns
 
 
-def voters_of(forest: BaseEstimator, bags: list[Array], X: Array, y: Array) -> list[Voter]:
-    """`X` has the labelled rows, dense or sparse, and `y` their columns in `forest.classes_`."""
-    features = getattr(forest, "estimators_features_", [None] * len(bags))
-    balanced = getattr(forest, "class_weight", None) == "balanced_subsample"
-    parts = zip(forest.estimators_, forest.estimators_samples_, bags, features, strict=True)
-    voters: list[Voter] = Parallel(n_jobs=forest.n_jobs, prefer="threads")(
-        delayed(_voter)(*part, X, y, balanced) for part in parts
-    )
+def draw_bags(forest: BaseEstimator, m: int, random: np.random.RandomState) -> list[Array]:
+    """Each voter's draws among m places. Their number follows from the settings alone."""
+    size = m if forest.max_samples is None else forest.max_samples
+    if not isinstance(size, int | np.integer):
+        size = max(int(size * m), 1)
+    if not forest.bootstrap and size >= m:
+        raise ValueError(f"forest has no out-of-bag rows; fit it with bootstrap=True. {INSTEAD}")
+    return [random.choice(m, size, forest.bootstrap) for _ in range(forest.n_estimators)]
+
+
+def cut_out_of_bag(bags: list[Array], m: int, random: np.random.RandomState) -> Flags:
+    """Voters by places: for each voter, equally many places outside its bag, chosen uniformly."""
+    kept = np.ones((len(bags), m), bool)
+    for row, bag in zip(kept, bags, strict=True):
+        row[bag] = False
+    sizes = kept.sum(axis=1)
+    for row, excess in zip(kept, sizes - sizes.min(), strict=True):
+        row[random.choice(np.flatnonzero(row), excess, replace=False)] = False
+    return kept
+
+
+def draw_voters(
+    forest: BaseEstimator, bags: list[Array], X: Array, y: Array, random: np.random.RandomState
+) -> list[Voter]:
+    """`X` has the labelled rows in the pool's order, and `y` their columns in `forest.classes_`."""
+    blanks = [_blank(forest, random) for _ in bags]
+    with _as_refusal():
+        voters: list[Voter] = Parallel(n_jobs=forest.n_jobs, prefer="threads")(
+            delayed(_voter)(forest, *blank, bag, X, y)
+            for blank, bag in zip(blanks, bags, strict=True)
+        )
     return voters
 
 
+def _blank(
+    forest: BaseEstimator, random: np.random.RandomState
+) -> tuple[BaseEstimator, Array | None]:
+    """An unfitted member with new seeds, and the features that it gets."""
+    model = clone(forest.estimators_[0])
+    seeded = sorted(name for name in model.get_params() if name.split("__")[-1] == "random_state")
+    model.set_params(**{name: random.randint(2**31 - 1) for name in seeded})
+    if not hasattr(forest, "estimators_features_"):
+        return model, None
+    count = len(forest.estimators_features_[0])
+    # Sorted, so that a member that takes every feature finds each in its place.
+    return model, np.sort(random.choice(forest.n_features_in_, count, forest.bootstrap_features))
+
+
 def _voter(
-    member: BaseEstimator,
-    own_bag: Array,
-    bag: Array,
+    forest: BaseEstimator,
+    model: BaseEstimator,
     features: Array | None,
+    bag: Array,
     X: Array,
     y: Array,
-    balanced: bool,
 ) -> Voter:
-    """The voter is fitted on `bag`. The member's `own_bag` serves only to find a user's mistake."""
-    X = _narrowed(X, features)
-    inside, places = np.unique(np.sort(bag), return_inverse=True)
+    inside, places = np.unique(bag, return_inverse=True)
     # Copies of weight 0 keep the number of rows, to which settings such as min_samples_leaf refer.
     rows = np.resize(inside, len(y))
     classes, codes = np.unique(y[rows], return_inverse=True)
-    learner = member if len(classes) > 1 else DummyClassifier()
-    model = _fitted(learner, places, X[rows], codes, balanced)
-
-    every = np.arange(y.max() + 1)
-    if not (
-        _agree(member, every, model, classes, X)
-        or _agree(member, every, _fitted(member, own_bag, X, y, balanced), every, X)
-        # With metadata routing, bagging gives no weights to a member that does not request them.
-        or _agree(member, every, clone(member).fit(X[own_bag], y[own_bag]), every, X)
-    ):
-        raise ValueError(
-            "the forest was not fitted on X[labeled] and labels alone: fitting a member again "
-            "gives another one. The rows, their order, the features or the labels differ, or it "
-            "had sample_weight. (A boolean mask names the rows in the order of X.)"
-        )
-    return Voter(model, classes, features)
+    learner = model if len(classes) > 1 else DummyClassifier()
+    inputs = narrowed(X[rows], features)
+    return Voter(fit_like_member(forest, learner, places, inputs, codes), classes, features)
 
 
-def _fitted(member: BaseEstimator, bag: Array, X: Array, y: Array, balanced: bool) -> BaseEstimator:
-    """A clone, which has the member's seed, fitted in the way of scikit-learn's ensembles."""
-    if not has_fit_parameter(member, "sample_weight"):
-        return clone(member).fit(X[bag], y[bag])
+def fit_like_member(
+    forest: BaseEstimator, model: BaseEstimator, bag: Array, X: Array, y: Array
+) -> BaseEstimator:
+    """Fit `model` on a bag, in the way of scikit-learn's ensembles."""
+    if not has_fit_parameter(model, "sample_weight"):
+        return model.fit(X[bag], y[bag])
     weights = np.bincount(bag, minlength=len(y))
-    if balanced:
+    if getattr(forest, "class_weight", None) == "balanced_subsample":
         weights = weights * compute_sample_weight("balanced", y, indices=bag)
-    return clone(member).fit(X, y, sample_weight=weights)
+    return model.fit(X, y, sample_weight=weights)
 
 
-def _agree(
-    member: BaseEstimator, every: Array, other: BaseEstimator, classes: Array, X: Array
-) -> bool:
-    """This finds a user's mistake. The bound holds whatever it says."""
-    if hasattr(member, "tree_") and hasattr(other, "tree_"):
-        splits = member.tree_.threshold, other.tree_.threshold
-        if not np.array_equal(*splits, equal_nan=True):
-            return False
-    if not np.isin(member.classes_, every).all():
-        return False
-    shares = _shares(member, every, len(every), X), _shares(other, classes, len(every), X)
-    return np.allclose(*shares, rtol=0, atol=1e-6, equal_nan=True)
-
-
-def _shares(model: BaseEstimator, classes: Array, width: int, X: Array) -> Floats:
-    shares = np.zeros((X.shape[0], width))
-    if hasattr(model, "predict_proba"):
-        shares[:, classes[model.classes_.astype(int)]] = model.predict_proba(X)
-    else:
-        shares[np.arange(len(shares)), classes[model.predict(X).astype(int)]] = 1
-    return shares
-
-
-def _narrowed(X: Array, features: Array | None) -> Array:
+def narrowed(X: Array, features: Array | None) -> Array:
     return X if features is None else X[:, features]
+
+
+@contextlib.contextmanager
+def _as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # a member may raise anything
+        raise ValueError(
+            "a member fails when it sees its bootstrap alone, which may lack a rare class or "
+            f"category ({type(error).__name__}: {error}). Use settings that do not need every one "
+            f"to appear. {INSTEAD}"
+        ) from error
