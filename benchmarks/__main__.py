@@ -13,7 +13,18 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from . import betting, building, classifier, compiled, ensemble, exact, mixture, queries, streaming
+from . import (
+    betting,
+    building,
+    classifier,
+    compiled,
+    ensemble,
+    exact,
+    mixture,
+    queries,
+    strata,
+    streaming,
+)
 from .timing import Result, faster
 
 
@@ -62,6 +73,7 @@ GROUPS = {
     "compiled": compiled.results,
     "classifier": classifier.results,
     "betting": betting.results,
+    "strata": strata.results,
     "mixture": mixture.results,
     "votes": ensemble.results,
     "builds": builds,

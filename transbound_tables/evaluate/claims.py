@@ -29,11 +29,6 @@ class Claim(NamedTuple):
     upper: float
     estimate: float
 
-    @classmethod
-    def rounded(cls, name: str, lower: Fraction, upper: Fraction, estimate: float) -> Claim:
-        low, high = to_float(lower, "lower"), to_float(upper, "upper")
-        return cls(name, lower=low, upper=high, estimate=min(max(float(estimate), low), high))
-
 
 class Plan(NamedTuple):
     """How many labels to draw. `print` shows what they achieve.
@@ -77,11 +72,11 @@ class Claims(BaseCertificate):
 
     @abstractmethod
     def _inputs(self) -> dict[str, Json]:
-        """What `read` needs, beside the design and delta."""
+        """What `_read` needs, beside the design and delta."""
 
     @classmethod
     @abstractmethod
-    def read(cls, record: Record, design: Design, delta: float) -> Claims:
+    def _read(cls, record: Record, design: Design, delta: float) -> Claims:
         """From saved inputs, which it checks against each other and the design."""
 
     def to_dict(self) -> dict[str, Json]:
@@ -106,7 +101,7 @@ def reread(record: Record, questions: Mapping[str, type[Claims]]) -> Claims:
     """Compute the claims again. Raise unless the saved ones are the same or weaker."""
     question = questions[record.choice("question", questions)]
     delta = record.number("delta", LEAST_DELTA, math.nextafter(1, 0))
-    found = question.read(record, Design.read(record.record("design")), delta)
+    found = question._read(record, Design.read(record.record("design")), delta)
     saved_claims = record.records("claims", len(found.claims))
     if len(saved_claims) < len(found.claims):
         raise record.malformed("claims", f"a list of {len(found.claims)} entries")
@@ -126,6 +121,11 @@ def reread(record: Record, questions: Mapping[str, type[Claims]]) -> Claims:
     if not isinstance(record["software_version"], str):
         raise record.malformed("software_version", "text")
     return found
+
+
+def rounded_claim(name: str, lower: Fraction, upper: Fraction, estimate: float) -> Claim:
+    low, high = to_float(lower, "lower"), to_float(upper, "upper")
+    return Claim(name, lower=low, upper=high, estimate=min(max(float(estimate), low), high))
 
 
 def read_notes(record: Record) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from ..certificates.printing import confidence, format_outwards, format_rounded
 from ..certificates.schema import Json, Record
 from ..query.types import Array, Floats
 from .bets import Bets
-from .claims import Claim, Claims, check_one_delta, read_notes, share_of, to_float
+from .claims import Claim, Claims, check_one_delta, read_notes, rounded_claim, share_of, to_float
 from .classes import DOUBT, MISSING, MISSING_VALUES, Labels, code_labels
 from .design import Design
 from .disagreements import MOST_MODELS, Models, code_models, disagreements, named_models
@@ -58,14 +58,20 @@ class Comparison(Claims):
     notes: tuple[str, ...] = ()
 
     def gain(self, model: str, *, over: str) -> Claim:
-        """The accuracy of `model` less that of `over`, with `lower`, `upper` and `estimate`."""
+        """The accuracy of `model` less that of `over`, with `lower`, `upper` and `estimate`.
+
+        Parameters
+        ----------
+        model, over : str
+            The names of two of the models.
+        """
         model, over = (_check_model("model", name, self.models) for name in (model, over))
         if model == over:
             return Claim(_title(model, over), lower=0.0, upper=0.0, estimate=0.0)
         if (model, over) in self._gains:
             return self._gains[model, over]
         ahead, behind = (self._gains[name, str(self.baseline)] for name in (model, over))
-        return Claim.rounded(
+        return rounded_claim(
             _title(model, over),
             max(Fraction(ahead.lower) - Fraction(behind.upper), Fraction(-1)),
             min(Fraction(ahead.upper) - Fraction(behind.lower), Fraction(1)),
@@ -73,7 +79,13 @@ class Comparison(Claims):
         )
 
     def verdict(self, model: str, *, over: str) -> str:
-        """In words: "better by at least 0.8 points", "worse by at least ..." or "not shown"."""
+        """In words: "better by at least 0.8 points", "worse by at least ..." or "not shown".
+
+        Parameters
+        ----------
+        model, over : str
+            The names of two of the models.
+        """
         gain = self.gain(model, over=over)
         if gain.lower == gain.upper == 0:
             return "equally accurate"
@@ -119,7 +131,7 @@ class Comparison(Claims):
                 wins = evidence.bound(each, "lower"), evidence.bound(each, "upper")
                 lower, upper = sorted(differ * (2 * share - 1) for share in wins)
                 estimate = float(differ) * (2 * evidence.estimate() - 1)
-            claims.append(Claim.rounded(_title(model, over), lower, upper, estimate))
+            claims.append(rounded_claim(_title(model, over), lower, upper, estimate))
         return claims
 
     def _findings(self, digits: int) -> list[Block]:
@@ -177,7 +189,7 @@ class Comparison(Claims):
         }
 
     @classmethod
-    def read(cls, record: Record, design: Design, delta: float) -> Comparison:
+    def _read(cls, record: Record, design: Design, delta: float) -> Comparison:
         record.record("design").choice("name", ("uniform", "disagreements"))
         models = tuple(map(str, record.items("models", MOST_MODELS)))
         if len(set(models)) < max(len(models), 2) or list(models) != record["models"]:

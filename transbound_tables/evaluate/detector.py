@@ -13,7 +13,7 @@ from ..certificates.document import Block, Listing
 from ..certificates.printing import confidence, format_outwards, format_rounded
 from ..certificates.schema import Json, Record
 from ..query.types import Array, Integers
-from .claims import Claim, Claims, check_one_delta, share_of, to_float
+from .claims import Claim, Claims, check_one_delta, rounded_claim, share_of, to_float
 from .classes import DOUBT
 from .design import Design, DesignName, digest_of
 from .exact.bound import count_bound
@@ -85,8 +85,8 @@ class DetectorCertificate(Claims):
             strict=True,
         )
         return [
-            *(Claim.rounded(name, low, high, float(mid)) for name, low, high, mid in measures),
-            Claim.rounded(
+            *(rounded_claim(name, low, high, float(mid)) for name, low, high, mid in measures),
+            rounded_claim(
                 "missed", Fraction(missed_at_best), Fraction(missed), float(likely_missed)
             ),
         ]
@@ -118,7 +118,7 @@ class DetectorCertificate(Claims):
         return {"counts": self.counts.columns()}
 
     @classmethod
-    def read(cls, record: Record, design: Design, delta: float) -> DetectorCertificate:
+    def _read(cls, record: Record, design: Design, delta: float) -> DetectorCertificate:
         record.record("design").choice("name", _DESIGNS)
         counts = StrataCounts.read(record.record("counts"))
         if (len(counts.sizes), counts.N, counts.m) != (2, design.N, design.m):

@@ -18,7 +18,7 @@ from ..query import arguments
 from ..query.types import Array, Ends, Flags, Floats
 from . import values as checks
 from .bets import Bets
-from .claims import Claim, Claims, check_one_delta, read_notes, share_of
+from .claims import Claim, Claims, check_one_delta, read_notes, rounded_claim, share_of
 from .design import Design
 from .draws import Draws
 from .evidence import Evidence, ExactCounts
@@ -94,7 +94,7 @@ class MeanCertificate(Claims):
             for end in arguments.SIDES
         )
         estimate = low + (high - low) * Fraction(self.evidence.estimate())
-        return [Claim.rounded(self.question, lower, upper, float(estimate))]
+        return [rounded_claim(self.question, lower, upper, float(estimate))]
 
     def _findings(self, digits: int) -> list[Block]:
         ends = format_ends(self.lower, self.upper, self.side, digits)
@@ -126,7 +126,7 @@ class MeanCertificate(Claims):
         }
 
     @classmethod
-    def read(cls, record: Record, design: Design, delta: float) -> MeanCertificate:
+    def _read(cls, record: Record, design: Design, delta: float) -> MeanCertificate:
         is_mean = cls.question == "mean"
         between = (
             checks.check_between(record.numbers("between", -math.inf, math.inf))

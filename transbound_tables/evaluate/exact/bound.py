@@ -64,6 +64,7 @@ def error_bound(
         The probability that the bound fails. Each side spends its own: for an interval, ask for
         both at delta / 2.
     side : {"upper", "lower"}
+        Which end to bound.
     on : {"full", "unlabeled"}
         Bound the rate on all N examples, or on the N - m unlabelled ones. One delta covers both.
     anytime : bool
