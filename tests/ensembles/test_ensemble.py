@@ -292,7 +292,7 @@ def test_bad_types_are_named(changed):
 @pytest.mark.parametrize(("dtype", "N"), [("i1", 100_000), ("f8", 100_000), ("U30", 5000)])
 def test_the_matrix_is_never_copied(dtype, N):
     predictions = np.broadcast_to((np.arange(200) % 2).astype(dtype), (N, 200))
-    labeled, posterior = np.arange(0, N, 2), np.full(200, 1 / 200)
+    labeled, posterior = np.random.RandomState(0).permutation(N)[::2], np.full(200, 1 / 200)
     labels = np.zeros(len(labeled), int).astype(dtype)
     tt.certify_ensemble(**GOOD)  # loads the table
     tracemalloc.start()

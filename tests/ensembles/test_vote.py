@@ -14,6 +14,10 @@ import transbound_tables as tt
 Colour = enum.Enum("Colour", "RED BLUE GREEN")
 
 
+def first_half(m):
+    return tt.Sample.given(range(m), 2 * m, shuffled=True)
+
+
 def pool(N=200, voters=5, classes=3, seed=0, noise=0.2, m=None):
     rng = np.random.default_rng(seed)
     truth, stray = rng.integers(classes, size=N), rng.integers(classes, size=(N, voters))
@@ -94,7 +98,7 @@ def test_the_risk_is_moved_outwards_by_more_than_its_rounding():
     assert Fraction(gibbs.risk) >= Fraction(1, 4) + Fraction(voters + 7, 2**53)
     options = {"kl": 0, "m": 100, "N": 200, "on": "unlabeled", "side": "lower"}
     many = np.broadcast_to(predictions[0], (200, voters))
-    gibbs = tt.certify_vote(many, range(100), [0] * 100, divergence="dstar").gibbs
+    gibbs = tt.certify_vote(many, first_half(100), [0] * 100, divergence="dstar").gibbs
     assert gibbs.lower <= tt.risk_bound(0.25 - (voters + 7) * 2.0**-53, **options)
 
 
@@ -111,11 +115,11 @@ def test_a_tie_counts_as_an_error_whoever_breaks_it(posterior, wins):
     assert wins(posterior)
     predictions = np.zeros((200, 2), int)
     predictions[[0, 100, 101], 1] = 1
-    found = tt.certify_vote(predictions, range(100), [0] * 100, posterior=posterior)
+    found = tt.certify_vote(predictions, first_half(100), [0] * 100, posterior=posterior)
     assert (found.labeled_errors, found.price_sums[0]) == (1, (0, 0))
     tiny = tt.certify_vote(predictions[98:102], [0, 1], [0, 0], posterior=posterior)
     assert tiny.price_sums[-1] == (2, 0)
-    told = tt.certify_vote(predictions, range(100), [0] * 100, classifier=predictions[:, 0])
+    told = tt.certify_vote(predictions, first_half(100), [0] * 100, classifier=predictions[:, 0])
     assert (told.labeled_errors, told.subject) == (0, "classifier")
 
 
@@ -127,18 +131,18 @@ def test_the_widest_tie_grows_with_the_voters():
 
 def test_a_class_that_no_voter_predicts():
     predictions, labels = np.zeros((400, 3), int), np.arange(200) % 20 == 0
-    found = tt.certify_vote(predictions, range(200), labels)
+    found = tt.certify_vote(predictions, first_half(200), labels)
     assert (found.labeled_errors, found.gibbs.risk) == (10, pytest.approx(0.05))
     assert found.unlabeled_errors == math.floor(200 * found.gibbs.bound)
-    contrary = tt.certify_vote(predictions, range(200), labels, classifier=np.ones(400, int))
+    contrary = tt.certify_vote(predictions, first_half(200), labels, classifier=np.ones(400, int))
     assert (contrary.labeled_errors, contrary.trivial, contrary.refuted) == (190, True, False)
     assert "says nothing" in str(contrary)
 
 
 def test_voters_that_disagree_more_than_the_gibbs_bound_allows_refute_it():
     predictions = np.zeros((400, 3), int)
-    predictions[200:, 0] = 1
-    found = tt.certify_vote(predictions, range(200), [0] * 200)
+    predictions[200:, 1] = 1
+    found = tt.certify_vote(predictions, first_half(200), [0] * 200)
     assert (found.bound, found.trivial, found.refuted) == (0.5, True, True)
     assert "that bound has failed, or a condition below does not hold" in str(found)
 
@@ -223,8 +227,9 @@ def test_memory_grows_neither_with_the_matrix_nor_with_the_classes(classes):
     N, voters = 10_000, 200
     predictions = np.broadcast_to((np.arange(N) % classes)[:, None], (N, voters))
     tt.certify_vote(**GOOD)
+    sample = tt.Sample.uniform(N, 3334, seed=1)
     tracemalloc.start()
-    found = tt.certify_vote(predictions, range(0, N, 3), predictions[::3, 0])
+    found = tt.certify_vote(predictions, sample, predictions[sample.rows, 0])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.bound < 0.002

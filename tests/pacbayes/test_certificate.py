@@ -115,8 +115,9 @@ def test_an_edited_certificate_fails(edit, message):
 @pytest.mark.parametrize("second_order", [True, False])
 def test_a_saved_ensemble_certificate_checks(second_order, tmp_path):
     x, path = np.linspace(0, 1, 500), tmp_path / "ensemble.json"
+    rows = tt.draw_sample(500, 250, seed=1)
     certificate = tt.certify_ensemble(
-        x[:, None] > [0.3, 0.5, 0.7], np.arange(0, 500, 2), x[::2] > 0.5,
+        x[:, None] > [0.3, 0.5, 0.7], rows, x[rows] > 0.5,
         posterior=[0.2, 0.6, 0.2], second_order=second_order,
     )  # fmt: skip
     assert tt.Table.open().digest in str(certificate)

@@ -114,7 +114,7 @@ def test_ensembles_and_votes(expect):
     assert found == pytest.approx(c_bound)
 
     predictions = (np.random.default_rng(0).random((500, 3)) < 0.9).astype(int)
-    sample = np.arange(250), np.ones(250, int)
+    sample = tt.Sample.given(range(250), 500, shuffled=True), np.ones(250, int)
     options["posterior"] = [0.5, 0.25, 0.25]
     assert "ladder version 1" in str(tt.certify_vote(predictions, *sample, **options))
     gibbs = tt.certify_ensemble(predictions, *sample, **options).gibbs

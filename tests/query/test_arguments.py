@@ -113,3 +113,10 @@ def test_a_tensor_gets_advice():
 
     with pytest.raises(TypeError, match=r"risk is a Tensor .* tensor\.detach\(\)"):
         bound(risk=Tensor())
+
+
+def test_a_mask_in_a_dask_array_is_refused():
+    da = pytest.importorskip("dask.array")
+    risks = da.ma.masked_array(da.from_array(np.array([0.1, 0.0])), [False, True])
+    with pytest.raises(ValueError, match="risk has masked entries"):
+        tt.risk_bound(risks, kl=1, m=50, N=100)

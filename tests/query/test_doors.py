@@ -70,7 +70,7 @@ def test_a_mask_inside_a_list_is_seen(function):
         (pd.DataFrame({"risk": [0.2, 0.05]}), pd.Series([40, 0])),
         (pd.DataFrame({"a": [0.2], "b": [0.05]}), pd.DataFrame({"b": [0], "a": [40]})),
         (pd.Series([0.2, 0.05]), pd.Series([40, 0]).sort_values()),
-        (pd.Series([0.2, 0.05], ["a", "b"]), pd.Series([0], ["a"])),
+        (pd.Series([0.2, 0.05], ["a", "b"]), pd.Series([0, 40], ["a", "c"])),
         ([pd.Series([0.2, 0.05], ["a", "b"]), pd.Series([0.2, 0.05], ["b", "a"])], 5),
     ],
 )

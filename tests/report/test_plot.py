@@ -52,7 +52,7 @@ def test_the_options_reach_the_curves():
     given = {"kl": 2, "N": 300, "delta": 0.01, "side": "lower", "on": "unlabeled"}
     drawn = curves(0.4, **given)["dstar"]
     assert max(drawn) == 299
-    assert drawn[100] == tt.risk_bound(0.4, m=100, **given)
+    assert drawn[100] == tt.risk_bound(0.4, m=100, **given, divergence="dstar")
 
 
 def test_the_colours_are_ln_T():

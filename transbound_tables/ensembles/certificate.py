@@ -17,6 +17,7 @@ from ..certificates.printing import confidence, format_outwards, format_rounded
 from ..certificates.schema import SCHEMA_VERSION, Json, Record
 from ..evaluate.pairing import refuse_misaligned_voters
 from ..evaluate.predictions import Predictions, check_labeled, check_labels, refuse_misaligned_rows
+from ..evaluate.sample import Sample, uniform_rows
 from ..pacbayes.certain import half
 from ..pacbayes.certificate import Certificate
 from ..pacbayes.certify import certificate_of
@@ -26,6 +27,7 @@ from ..query.bounds import find, method_for
 from ..query.problem import Divergence, Guess, Method, Problem, checked_problem
 from ..query.table import Table
 from ..query.types import Part
+from .pool import refuse_undrawn
 from .statistics import measure
 from .votes import c_bound_from, pair_problem
 from .weights import check_weights, kl_divergence, normalised
@@ -112,7 +114,7 @@ class EnsembleCertificate(BaseCertificate):
 
 def certify_ensemble(
     predictions: ArrayLike,
-    labeled: ArrayLike,
+    labeled: ArrayLike | Sample,
     labels: ArrayLike,
     *,
     posterior: ArrayLike,
@@ -139,8 +141,9 @@ def certify_ensemble(
     predictions : array_like of shape (N, voters)
         Each voter's class for each example: numbers, strings, booleans or other hashable values.
         Include every voter of the prior, not only those that the posterior uses.
-    labeled : array_like
-        The numbers of the m labelled rows, or a boolean mask of length N.
+    labeled : Sample or array_like
+        The numbers of the m labelled rows, or a boolean mask of length N. Rows that look
+        uneven are refused; for a pool in random order, pass `Sample.given(rows, N, shuffled=True)`.
     labels : array_like of shape (m,)
         Their classes, in the same order and coded like `predictions`.
     posterior, prior : array_like of shape (voters,)
@@ -179,16 +182,18 @@ def certify_ensemble(
         raise TypeError(f"second_order must be True or False; got {second_order!r:.80}")
     delta = float(problem.delta)
     matrix = Predictions(predictions)
-    refuse_misaligned_rows(predictions, labeled, labels)
+    chosen = uniform_rows(labeled, matrix.shape[0], "certify_ensemble")
+    refuse_misaligned_rows(predictions, chosen, labels)
     refuse_misaligned_voters(predictions, posterior=posterior, prior=prior)
     N, voters = matrix.shape
     Q = check_weights("posterior", posterior, matrix.shape)
     P = np.full(voters, 1 / voters) if prior is None else check_weights("prior", prior, (N, voters))
     kl = kl_divergence(Q, P)
-    rows = check_labeled(labeled, N)
+    rows = check_labeled(chosen, N)
     m = len(rows)
     arguments.check_sizes(m, N, on=on)
     found = measure(matrix, rows, check_labels(labels, m, N), normalised(Q), classes, on)
+    refuse_undrawn(matrix, labeled, rows, np.zeros(m, bool))
 
     share = half(delta) if second_order else delta
     problem = problem._replace(risk=found.risk, kl=kl, m=m, N=N, delta=share)

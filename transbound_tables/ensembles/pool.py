@@ -8,7 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..evaluate import predictions as checks
+from ..evaluate.columns import factorized
 from ..evaluate.pairing import refuse_misaligned_voters
+from ..evaluate.sample import Sample, uniform_rows
+from ..evaluate.sampling import check_drawn
+from ..evaluate.uniformity import refuse_uneven
 from ..query import arguments
 from ..query.types import Array, Flags, Floats
 from .margin import NO_COLUMN
@@ -49,8 +53,9 @@ class Pool:
     ) -> None:
         self.matrix = checks.Predictions(predictions)
         self.N, self.voters = shape = self.matrix.shape
+        chosen = uniform_rows(labeled, self.N, "a vote's certificate")
         checks.refuse_misaligned_rows(
-            predictions, labeled, labels, trained_on=trained_on, classifier=classifier
+            predictions, chosen, labels, trained_on=trained_on, classifier=classifier
         )
         refuse_misaligned_voters(predictions, posterior=posterior, prior=prior)
         uniform = np.full(self.voters, 1 / self.voters)
@@ -58,7 +63,7 @@ class Pool:
         self.posterior = (
             self.prior if posterior is None else check_weights("posterior", posterior, shape)
         )
-        rows = checks.check_labeled(labeled, self.N)
+        rows = checks.check_labeled(chosen, self.N)
         self.m = len(rows)
         arguments.check_sizes(self.m, self.N, on=on)
         given = checks.check_labels(labels, self.m, self.N)
@@ -80,6 +85,7 @@ class Pool:
                 f"predictions; got shape {self.classifier.shape}"
             )
         self._deployed = self._classes_of("classifier", self.classifier)
+        refuse_undrawn(self.matrix, labeled, rows, ~self.in_sample[rows])
 
     def classifier_errors(self) -> int:
         """On the labelled examples."""
@@ -111,6 +117,19 @@ class Pool:
         if self._declared is not None:
             checks.refuse_strangers(name, found, self._declared)
         return set(found)
+
+
+def refuse_undrawn(
+    matrix: checks.Predictions, labeled: object, rows: Array, trained: Flags
+) -> None:
+    """Check the rows against their seed, or else test them. The first voter stands for all."""
+    N, design = matrix.shape[0], labeled.design if isinstance(labeled, Sample) else None
+    if design is None or design.seed is None:
+        classes = factorized("predictions", matrix.first_voter())[0]
+        parts, shuffled = {"first voter's class": classes}, bool(design and design.shuffled)
+        refuse_uneven(rows, N, parts=parts, trained=trained, shuffled=shuffled)
+    elif trained.any():
+        check_drawn(N, rows, trained, design.seed)
 
 
 def _numbered(values: Array, classes: checks.Classes) -> Array:

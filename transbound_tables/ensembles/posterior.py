@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..evaluate.sample import Sample
 from ..query.problem import Divergence, Guess, Method, Problem
 from ..query.table import Table
 from ..query.types import Array, Flags, Floats, Part
@@ -24,7 +25,7 @@ _SKETCH_CLASSES = 8  # on one example
 
 def fit_posterior(
     predictions: ArrayLike,
-    labeled: ArrayLike,
+    labeled: ArrayLike | Sample,
     labels: ArrayLike,
     *,
     prior: ArrayLike | None = None,

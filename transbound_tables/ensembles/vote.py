@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..evaluate.sample import Sample
 from ..query.problem import Divergence, Guess, Method, Problem
 from ..query.table import Table
 from ..query.types import Array, Floats, Part
@@ -20,7 +21,7 @@ from .weights import kl_divergence, normalised
 
 def certify_vote(
     predictions: ArrayLike,
-    labeled: ArrayLike,
+    labeled: ArrayLike | Sample,
     labels: ArrayLike,
     *,
     posterior: ArrayLike | None = None,
@@ -47,8 +48,9 @@ def certify_vote(
     predictions : array_like of shape (N, voters)
         Each voter's class for each example, of any number of classes. Include every voter of the
         prior, not only those that the posterior uses.
-    labeled : array_like
-        The positions of the m labelled rows, or a boolean mask of length N.
+    labeled : Sample or array_like
+        The positions of the m labelled rows, or a boolean mask of length N. Rows that look
+        uneven are refused; for a pool in random order, pass `Sample.given(rows, N, shuffled=True)`.
     labels : array_like of shape (m,)
         Their classes, in the same order and coded like `predictions`.
     posterior, prior : array_like of shape (voters,), optional

@@ -154,7 +154,7 @@ def min_delta(
         kl=kl,
         m=m,
         N=N,
-        delta=easiest,
+        delta=0.05,  # a placeholder, like the KL of `max_kl`
         side=side,
         on=on,
         log_complexity=log_complexity,

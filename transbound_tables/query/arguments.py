@@ -8,6 +8,9 @@ from __future__ import annotations
 
 import math
 import numbers
+import sys
+import traceback
+import warnings
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeGuard, cast
 
@@ -76,9 +79,26 @@ def least_delta() -> float:
 
 
 def check_delta(delta: object) -> Real:
-    if type(delta) is float and LEAST_NORMAL <= delta < 1:
+    if type(delta) is float and LEAST_NORMAL <= delta <= 0.5:
         return delta
-    return check_range("delta", delta, least_delta(), _BELOW_ONE, "strictly between 0 and 1")
+    checked = check_range("delta", delta, least_delta(), _BELOW_ONE, "strictly between 0 and 1")
+    if (largest := checked if isinstance(checked, float) else checked.max(initial=0)) > 0.5:
+        _warn_once(
+            f"delta={largest:.6g} is the chance that the bound fails, and no confidence level: for "
+            f"a confidence of {largest:.6g}, pass delta={1 - largest:.6g}"
+        )
+    return checked
+
+
+def _warn_once(message: str) -> None:
+    """At the user's line, and once for their call, however many of our functions it passes."""
+    stack = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
+    package = __name__.partition(".")[0]
+    modules = (str(frame.f_globals.get("__name__")) for frame in stack)
+    entry = max(i for i, module in enumerate(modules) if module.partition(".")[0] == package)
+    if "<warned>" not in stack[entry].f_locals:  # the mark ends with that call
+        stack[entry].f_locals["<warned>"] = True
+        warnings.warn(message, stacklevel=entry + 2)
 
 
 def check_kl(kl: object, name: str = "kl") -> Real:
@@ -220,8 +240,12 @@ def as_numbers(name: str, value: object) -> Array:
 
 def refuse_masked(name: str, value: object) -> None:
     """NumPy drops a mask when it converts, at any depth in a list."""
-    if any(hasattr(part, "mask") and np.ma.is_masked(part) for part in parts(value, PLAIN_TYPES)):
-        raise ValueError(f"{name} has masked entries; drop or fill them first")
+    for part in parts(value, PLAIN_TYPES):
+        # A Dask array shows its mask only when computed, but its `_meta` has its blocks' type.
+        if hasattr(getattr(part, "_meta", None), "fill_value"):
+            part = cast(Any, part).compute()
+        if hasattr(part, "mask") and np.ma.is_masked(part):
+            raise ValueError(f"{name} has masked entries; drop or fill them first")
 
 
 def refuse_where(name: str, array: Array, bad: Flags, requirement: str, advice: str = "") -> None:
