@@ -10,26 +10,51 @@ theme:
   name: material
   font: false
   palette:
-    primary: black
-    accent: indigo
-  features: [navigation.tabs, navigation.footer, search.highlight]
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: black
+      accent: indigo
+      toggle: {icon: material/weather-night, name: Switch to dark mode}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: black
+      accent: indigo
+      toggle: {icon: material/weather-sunny, name: Switch to light mode}
+  features:
+    - content.code.copy
+    - navigation.expand
+    - navigation.footer
+    - navigation.sections
+    - navigation.tabs
+    - search.highlight
 extra_css: [_site/style.css]
+extra_javascript: [_site/scrolling.js]
 extra:
   generator: false
 
 nav:
   - Start: index.md
   - Guide:
-      - guide/table.md
-      - guide/which-bound.md
-      - guide/pool.md
-      - guide/labelling.md
-      - guide/compare.md
-      - guide/scores.md
-      - guide/ensembles.md
-      - guide/training.md
-      - guide/csv.md
-      - guide/cite.md
+      - The table:
+          - guide/table.md
+          - guide/which-bound.md
+          - guide/csv.md
+          - Regenerate it:
+              - operations/build.md
+              - operations/cluster.md
+              - operations/verify.md
+              - operations/publish.md
+          - guide/cite.md
+      - The questions:
+          - How wrong is it?:
+              - guide/pool.md
+              - guide/labelling.md
+          - guide/compare.md
+          - guide/scores.md
+          - guide/strata.md
+          - Training:
+              - guide/ensembles.md
+              - guide/training.md
   - Reference:
       - reference/api.md
       - reference/commands.md
@@ -58,6 +83,8 @@ nav:
           - proofs/exact.md
           - proofs/classifier.md
           - proofs/betting.md
+          - proofs/strata.md
+          - proofs/uniformity.md
       - Posteriors and votes:
           - proofs/mixture.md
           - proofs/draws.md
@@ -75,11 +102,6 @@ nav:
           - proofs/paper-bounds.md
           - proofs/convex.md
           - proofs/oracle.md
-  - Operations:
-      - operations/build.md
-      - operations/cluster.md
-      - operations/verify.md
-      - operations/publish.md
   - Project:
       - CHANGELOG.md
       - CONTRIBUTING.md
@@ -95,6 +117,9 @@ hooks:
   - docs/_site/repository.py
   - docs/_site/reference.py
   - docs/_site/formulas.py
+  - docs/_site/pictures.py
+  - docs/_site/copying.py
+  - docs/_site/search.py
 
 plugins:
   - search:

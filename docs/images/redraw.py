@@ -44,7 +44,7 @@ def classifier_bound(name, errors, m, N):
 def pool(path):
     """The README's example, for every number of labels."""
     N, m = 50_000, np.arange(100, 3001, 20)
-    figure = Figure(figsize=(7, 3.2), layout="constrained")
+    figure = Figure(figsize=(4.8, 3.2), layout="constrained")
     axes = figure.subplots()
     labels = {"dstar": "Theorem 5 (dstar)", "anytime": "anytime: stop at will", "exact": "exact"}
     for name, label in labels.items():
@@ -56,7 +56,7 @@ def pool(path):
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid()
     axes.legend(frameon=True, edgecolor="none", framealpha=1)
-    figure.savefig(path)
+    figure.savefig(path, dpi=220)
 
 
 def which_bound(path):
