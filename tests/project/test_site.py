@@ -59,8 +59,6 @@ SURVEY = """async () => {
 # Of each page found, the link to its best part.
 RESULTS = """items => items.map(item => [...item.querySelectorAll(":scope > a")].at(-1).href)"""
 COLOURS = "x => [getComputedStyle(x).color, getComputedStyle(document.body).backgroundColor]"
-    """node => [getComputedStyle(node).color, getComputedStyle(document.body).backgroundColor]"""
-)
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
