@@ -56,6 +56,7 @@ def exact_log_complexity(
 
     Examples
     --------
+    >>> from transbound_generator import exact_log_complexity
     >>> round(exact_log_complexity(1295, 12959, divergence="kl"), 8)
     1.29060658
     """

@@ -63,6 +63,7 @@ def inductive_log_complexity(
 
     Examples
     --------
+    >>> from transbound_generator import inductive_log_complexity
     >>> round(inductive_log_complexity(1, divergence="quadratic"), 6)
     0.5
     """

@@ -95,6 +95,7 @@ def build(
     Examples
     --------
     >>> import tempfile
+    >>> from transbound_generator import Recipe, build
     >>> recipe = Recipe(max_N=300, divergences=["dstar"])
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     table = build(recipe, f"{folder}/small.h5", workers=1, progress=False)

@@ -44,12 +44,14 @@ class Recipe:
     tolerance : float
         The nats that the proof of a cell may add, from 1e-6 to 0.05. Less takes longer.
     divergences : sequence of {"dstar", "kl"}
+        Those whose T the table holds.
     points : sequence of (m, N)
         Up to 100,000 more pairs to store exactly. N may exceed max_N, up to 1e12 with "kl" and
         1e15 without.
 
     Examples
     --------
+    >>> from transbound_generator import Recipe
     >>> recipe = Recipe(max_N=2000, points=[(1295, 12959)])
     >>> Recipe.from_toml(recipe.to_toml()) == recipe
     True
@@ -93,17 +95,37 @@ class Recipe:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Recipe:
-        """The recipe in a TOML file."""
+        """The recipe in a TOML file.
+
+        Parameters
+        ----------
+        path : path
+            The file, in UTF-8, of at most 16 MB.
+        """
         return cls.from_keys(read_keys(path), os.fspath(path))
 
     @classmethod
     def from_toml(cls, text: str) -> Recipe:
-        """The recipe in a TOML text, such as the one that every table embeds."""
+        """The recipe in a TOML text, such as the one that every table embeds.
+
+        Parameters
+        ----------
+        text : str
+            TOML with the keys of a recipe.
+        """
         return cls.from_keys(tomllib.loads(text), "recipe")
 
     @classmethod
     def from_keys(cls, keys: Mapping[str, object], origin: str) -> Recipe:
-        """The recipe with these keys. An error begins with `origin`."""
+        """The recipe with these keys.
+
+        Parameters
+        ----------
+        keys : mapping
+            The arguments of `Recipe`, by name.
+        origin : str
+            Where they came from. An error begins with it.
+        """
         known = [field.name for field in dataclasses.fields(cls)]
         for key in keys:
             if key not in known:
