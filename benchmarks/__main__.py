@@ -35,7 +35,10 @@ def builds() -> Iterator[Result]:
     )
     pair = building.two_workers_against_one()
     work = f"`build --max-N {pair['max_N']}`, two workers against one"
-    yield faster(work, pair["two_workers_s"], pair["one_worker_s"], 1.7)
+    yield faster(work, pair["two_workers_s"], pair["one_worker_s"], 1.8)
+    extended = building.extending_published()
+    work = f"`build --extend published`, {extended['points']} points, compiling included"
+    yield Result(work, f"{extended['seconds']:.1f} s", "60 s", extended["seconds"] < 60)
     memory = building.client_memory()
     usual, many = memory["usual_peak_MB"], memory["many_peak_MB"]
     yield Result(
