@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, MappingView, Sequence
+from collections.abc import Callable, Collection, Mapping, MappingView, Sequence
 from decimal import Decimal
 from typing import NamedTuple, cast
 
@@ -159,29 +159,23 @@ def _whole(text: str) -> str:
 def _finder(classes: Sequence[object]) -> Callable[[object], int]:
     """From a label to the place of the class that it names, or DOUBT."""
     exact = {value: place for place, value in enumerate(classes)}
-    keys = list(map(_text, classes))
-    types_matter = len(set(keys)) < len(keys)  # as with 1 and "1"
+    types_matter = len(set(map(_text, classes))) < len(classes)  # as with 1 and "1"
 
-    def kinds(values: Iterable[object]) -> list[bool]:
-        return [types_matter and isinstance(value, str) for value in values]
-
-    rewrites = []
-    for rewrite in (str.strip, str.lower, _whole):
-        rewritten = list(map(rewrite, keys))
-        if len(set(zip(kinds(classes), rewritten, strict=True))) == len(classes):
-            rewrites.append(rewrite)
-            keys = rewritten
-    loose = {key: place for place, key in enumerate(zip(kinds(classes), keys, strict=True))}
-
-    def find(label: object) -> int:
-        if label in exact or len(loose) < len(classes):
-            return exact.get(label, DOUBT)
-        key = _text(label)
+    def key(value: object, rewrites: list[Callable[[str], str]]) -> tuple[bool, str]:
+        text = _text(value)
         for rewrite in rewrites:
-            key = rewrite(key)
-        return loose.get((*kinds([label]), key), DOUBT)  # type: ignore[arg-type]
+            text = rewrite(text)
+        return types_matter and isinstance(value, str), text
 
-    return find
+    def keeps_apart(rewrites: list[Callable[[str], str]]) -> bool:
+        return len({key(value, rewrites) for value in classes}) == len(classes)
+
+    on: list[Callable[[str], str]] = []
+    for rewrite in (str.strip, str.lower, _whole):
+        if keeps_apart([*on, rewrite]):
+            on.append(rewrite)
+    loose = {key(value, on): place for value, place in exact.items()} if keeps_apart(on) else {}
+    return lambda label: exact.get(label, loose.get(key(label, on), DOUBT))
 
 
 def _unpredicted(predicted: list[object], listed: list[object]) -> list[object]:
@@ -198,7 +192,7 @@ def _unpredicted(predicted: list[object], listed: list[object]) -> list[object]:
                 "Spell it as the pool does, or list both if they are two"
             )
         elif twin != _whole(_text(value)) or predicted[place] in listed:
-            extra.append(value)
+            extra.append(value)  # both are listed, so they are two
     return extra
 
 
@@ -220,9 +214,9 @@ def _mapper(label_map: object, find: Callable[[object], int]) -> Callable[[objec
     def mapped(label: object) -> int:
         # A label that is a class is mapped only by a key that names the same class.
         key = find_key(label)
-        return (
-            DOUBT if key == DOUBT or find(label) not in (DOUBT, find(labels[key])) else places[key]
-        )
+        if key == DOUBT or find(label) not in (DOUBT, find(labels[key])):
+            return DOUBT
+        return places[key]
 
     return mapped
 
