@@ -114,6 +114,9 @@ def risk_bound(
 ) -> Real:
     """`transbound_tables.risk_bound`, compiled, for the divergences that a table holds.
 
+    Bad input raises in a jitted function too, but gives NaN in the threads of `prange`, which
+    cannot raise. A table that was used stays in memory until the process ends.
+
     Parameters
     ----------
     risk, kl, m, N, delta, side, on, log_complexity, table

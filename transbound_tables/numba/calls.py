@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
@@ -47,12 +47,14 @@ class Call:
         self, kernel: Callable[..., bool], names: str, options: Callable[..., Values]
     ) -> None:
         def one(numbers: tuple[float, ...], options: Values) -> float:
+            """NaN for bad input."""
             b = new_block()
             for column in range(len(numbers)):
                 b.given[column, 0] = numbers[column]
             return float(b.result[0]) if kernel(b, 1, *options) else math.nan
 
         def many(columns: tuple[Floats, ...], out: Floats, options: Values) -> bool:
+            """False for bad input."""
             b = new_block()
             for start in range(0, len(out), SIZE):
                 count = min(SIZE, len(out) - start)
@@ -69,11 +71,12 @@ class Call:
         self._many: Callable[..., bool] | None = None
 
     def run(self, numbers: Values, choices: Values, workers: int) -> Real:
+        """A call from Python. `choices` are the arguments of `options`."""
         if type(workers) is int and workers == 1 and _PLAIN_TYPES.issuperset(map(type, numbers)):
             try:
                 options = self._recent_options(*choices)
                 result = (self._one or self._compile_one(options))(numbers, options)
-                if result == result:
+                if not math.isnan(result):
                     return result
             except (TypeError, OverflowError):  # what follows has better words for these
                 pass
@@ -97,7 +100,7 @@ class Call:
 
         def fill(start: int) -> bool:
             chunks = _chunks(list(arrays.values()), start, min(start + _TASK, len(flat)))
-            return all(many(x, flat[chunks.iterindex :][: len(x[0])], options) for x in chunks)
+            return all(many(x, flat[at : at + len(x[0])], options) for at, x in chunks)
 
         starts = range(0, len(flat), _TASK)
         if threads == 1 or len(starts) <= 1:
@@ -132,20 +135,20 @@ def _thread_count(workers: object) -> int:
     return (os.cpu_count() or 1) if workers == -1 else int(workers)
 
 
-def _chunks(arrays: list[Array], start: int, stop: int) -> Any:
-    """Entries start to stop of the broadcast arrays, as tuples of 1-D float64 arrays."""
-    iterate: Any = np.nditer  # its stubs lack "contig" and a setter
-    chunks = iterate(
+def _chunks(arrays: list[Array], start: int, stop: int) -> Iterator[tuple[int, Values]]:
+    """Entries start to stop of the broadcast arrays: each chunk's index, and its columns."""
+    chunks: Any = np.nditer(
         arrays,
         flags=["external_loop", "buffered", "delay_bufalloc", "ranged"],
-        op_flags=[["readonly", "aligned", "contig"]] * len(arrays),
+        op_flags=[["readonly", "aligned"]] * len(arrays),
         op_dtypes=[np.float64] * len(arrays),
         casting="same_kind",
         order="C",
         buffersize=_CHUNK,
     )
     chunks.iterrange = start, stop
-    return chunks
+    for chunk in chunks:
+        yield chunks.iterindex, tuple(map(np.ascontiguousarray, chunk))
 
 
 @inlined

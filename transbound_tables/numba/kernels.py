@@ -49,21 +49,22 @@ _COST_OF_BEST = theorem5.BEST.cost
 
 SIZE = 144  # a block stays in the first cache, and no two columns are a multiple of 4 KB apart
 RISK, KL_TERM, M, N, DELTA, LOG_T = range(_COLUMNS := 6)
+# Indices are unsigned, so that no loop has to allow for negative ones.
 _BLOCK = np.dtype(
     [
         # The arguments, and the answers.
         ("given", "f8", (_COLUMNS, SIZE)),
         ("result", "f8", SIZE),
         # The entries that one divergence serves: their rows above, their arguments, their gaps.
-        ("row", "i8", SIZE),
+        ("row", "u4", SIZE),
         ("served", "f8", (_COLUMNS, SIZE)),
         ("gap", "f8", SIZE),
         # Those of them that are not yet tight: their places above, and their equations.
-        ("place", "i8", SIZE),
+        ("place", "u4", SIZE),
         *((name, "f8", SIZE) for name in ("behind", "ahead", "budget", "beta", "gamma")),
         *((name, "f8", SIZE) for name in ("y", "low", "high")),
         # A lookup's cells.
-        ("corner", "i8", SIZE),
+        ("corner", "u4", SIZE),
         ("fx", "f8", SIZE),
         ("fy", "f8", SIZE),
     ]

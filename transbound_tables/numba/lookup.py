@@ -21,7 +21,7 @@ share(log_corollary4, log_kl_ceiling, log_theorem6)
 DSTAR, KL = map(DIVERGENCES.index, ("dstar", "kl"))
 
 # The array starts with one header for each divergence. Its last three fields are offsets.
-MAX_N, DENSE_N, STEPS, WIDTH, POINT_COUNT, DENSE, NODES, POINTS = range(_HEADER := 8)
+MAX_N, DENSE_N, STEPS, ROW, POINT_COUNT, DENSE, NODES, POINTS = range(_HEADER := 8)
 
 # Compiled code holds their addresses, so they are never freed.
 _packed: dict[str, Floats] = {}
@@ -37,10 +37,11 @@ def packed(table: Table | None) -> Floats:
 def _pack(table: Table) -> Floats:
     grid, sheets, _ = table._content
     headers = np.zeros((len(DIVERGENCES), _HEADER))  # a divergence that is absent has max_N = 0
+    headers[:, STEPS] = grid.nodes_per_octave
     parts = [headers.ravel()]
     for name, sheet in sheets.items():
         header = headers[DIVERGENCES.index(name)]
-        header[:DENSE] = *grid, len(sheet.nodes), len(sheet.points)
+        header[:DENSE] = *grid, 2 * len(sheet.nodes), len(sheet.points)
         # A margin lies beside its node, which saves a cache miss.
         nodes = np.dstack([sheet.nodes, np.pad(sheet.margins, (0, 1))])
         points = np.column_stack([sheet.points, sheet.point_values])
@@ -59,14 +60,14 @@ def look_up(
     """Fill log_T[:count], for checked sizes. `b` lends its columns."""
     at = divergence * _HEADER
     max_N, dense_N, steps = data[at + MAX_N], data[at + DENSE_N], data[at + STEPS]
-    dense, nodes, row = int(data[at + DENSE]), int(data[at + NODES]), 2 * int(data[at + WIDTH])
+    dense, nodes, row = int(data[at + DENSE]), int(data[at + NODES]), np.uint32(data[at + ROW])
     low_bits = 52 + 1023 - (bits(steps) >> 52)
     # First the arithmetic, so that the loop that waits for memory is short, and its waits overlap.
     for n in range(count):
         first, second = _coordinates(divergence, m[n], N[n])
         i, b.fx[n] = _locate(first, steps, low_bits)
         j, b.fy[n] = _locate(second, steps, low_bits)
-        b.corner[n] = nodes + i * row + 2 * j
+        b.corner[n] = nodes + i * int(row) + 2 * j
     for n in range(count):
         if m[n] == N[n]:
             log_T[n] = 0.0
@@ -75,9 +76,9 @@ def look_up(
         elif N[n] <= dense_N:
             log_T[n] = data[dense + dense_index(int(m[n]), int(N[n]))]
         else:
-            near, far, fx, fy = data[b.corner[n] :], data[b.corner[n] + row :], b.fx[n], b.fy[n]
-            between = bilinear(near[0], near[2], far[0], far[2], fx, fy)
-            log_T[n] = near[0] if fx + fy == 0 else between + near[1]
+            near, far, fx, fy = b.corner[n], b.corner[n] + row, b.fx[n], b.fy[n]
+            between = bilinear(data[near], data[near + 2], data[far], data[far + 2], fx, fy)
+            log_T[n] = data[near] if fx + fy == 0 else between + data[near + 1]
     if data[at + POINT_COUNT]:
         start, points = int(data[at + POINTS]), int(data[at + POINT_COUNT])
         for n in range(count):
