@@ -157,10 +157,7 @@ def certify_ensemble(
     classes : collection, optional
         All the classes of the task, by default those in `predictions` and `labels`. Give it if
         these show only two of more, because the C-bound is false then.
-    divergence : {"auto", "dstar", "kl", "best", "mixture"}
-    on : {"full", "unlabeled"}
-    table : Table, optional
-    expect : (float, float), optional
+    divergence, on, table, expect
         As for `risk_bound`.
 
     Returns
@@ -170,10 +167,12 @@ def certify_ensemble(
     Examples
     --------
     >>> import numpy as np
+    >>> import transbound_tables as tt
     >>> x = np.linspace(0, 1, 500)
     >>> predictions = x[:, None] > [0.3, 0.5, 0.7]  # fixed before the split
     >>> labeled = np.random.default_rng(0).choice(500, 250, replace=False)
-    >>> found = certify_ensemble(predictions, labeled, x[labeled] > 0.5, posterior=[0.1, 0.8, 0.1])
+    >>> labels = x[labeled] > 0.5
+    >>> found = tt.certify_ensemble(predictions, labeled, labels, posterior=[0.1, 0.8, 0.1])
     >>> round(found.kl, 3), round(found.disagreement, 3), found.vote_bound < 0.2
     (0.46, 0.072, True)
     """

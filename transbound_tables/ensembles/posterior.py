@@ -56,10 +56,11 @@ def fit_posterior(
     Examples
     --------
     >>> import numpy as np
+    >>> import transbound_tables as tt
     >>> x = np.linspace(0, 1, 500)
     >>> predictions = x[:, None] > [0.1, 0.2, 0.5]
     >>> labeled = np.random.RandomState(0).permutation(500)[:250]
-    >>> fit_posterior(predictions, labeled, x[labeled] > 0.5).argmax().item()
+    >>> tt.fit_posterior(predictions, labeled, x[labeled] > 0.5).argmax().item()
     2
     """
     method, options = pose_options(delta, divergence, on, table, expect)

@@ -74,6 +74,7 @@ def certify_vote(
     classes : collection, optional
         Every class there is. Needed only if the labels look like another coding of the predictions.
     table : Table, optional
+        The published table by default.
 
     Returns
     -------
@@ -87,10 +88,11 @@ def certify_vote(
     Examples
     --------
     >>> import numpy as np
+    >>> import transbound_tables as tt
     >>> x = np.linspace(0, 1, 500)
     >>> predictions = x[:, None] > [0.3, 0.5, 0.7]  # fixed before the split
     >>> labeled = np.random.RandomState(0).permutation(500)[:250]
-    >>> found = certify_vote(predictions, labeled, x[labeled] > 0.5, posterior=[0.1, 0.8, 0.1])
+    >>> found = tt.certify_vote(predictions, labeled, x[labeled] > 0.5, posterior=[0.1, 0.8, 0.1])
     >>> found.labeled_errors, found.bound < 0.06
     (0, True)
     """

@@ -71,7 +71,8 @@ def twice_gibbs_bound(
 
     Examples
     --------
-    >>> round(twice_gibbs_bound(0.2, kl=5, m=250, N=500), 4)
+    >>> import transbound_tables as tt
+    >>> round(tt.twice_gibbs_bound(0.2, kl=5, m=250, N=500), 4)
     0.6054
     """
     problem = checked_problem(
@@ -149,7 +150,8 @@ def c_bound(
 
     Examples
     --------
-    >>> round(c_bound(0.2, disagreement=0.3, kl=5, m=250, N=500), 4)
+    >>> import transbound_tables as tt
+    >>> round(tt.c_bound(0.2, disagreement=0.3, kl=5, m=250, N=500), 4)
     0.6107
     """
     problem = checked_problem(
@@ -244,7 +246,8 @@ def second_order_bound(
 
     Examples
     --------
-    >>> round(second_order_bound(0.05, kl=5, m=250, N=500), 4)
+    >>> import transbound_tables as tt
+    >>> round(tt.second_order_bound(0.05, kl=5, m=250, N=500), 4)
     0.5553
     """
     arguments.check_probability("joint_error", joint_error)

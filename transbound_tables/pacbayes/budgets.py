@@ -60,7 +60,14 @@ def max_kl(
 ) -> Real:
     """The largest KL at which `risk_bound` reaches `target`, rounded down.
 
-    It is infinite if the target is certain anyway. The other arguments are those of `risk_bound`.
+    It is infinite if the target is certain anyway.
+
+    Parameters
+    ----------
+    target : float or array_like
+        The bound to reach, in [0, 1].
+    risk, m, N, delta, divergence, side, on, log_complexity, table, expect
+        As for `risk_bound`.
 
     Raises
     ------
@@ -69,7 +76,8 @@ def max_kl(
 
     Examples
     --------
-    >>> round(max_kl(0.35, risk=0.2, m=250, N=500), 3)
+    >>> import transbound_tables as tt
+    >>> round(tt.max_kl(0.35, risk=0.2, m=250, N=500), 3)
     17.656
     """
     problem = checked_problem(
@@ -133,10 +141,17 @@ def min_delta(
 ) -> Real:
     """The smallest delta at which `risk_bound` reaches `target`, rounded up.
 
-    It is 0 if the target is certain anyway. The other arguments are those of `risk_bound`.
+    It is 0 if the target is certain anyway.
 
     On an observed risk this is a p-value, for a target fixed in advance, and not a confidence
     level: a delta picked after seeing the data is none. Hold it against a delta fixed in advance.
+
+    Parameters
+    ----------
+    target : float or array_like
+        The bound to reach, in [0, 1].
+    risk, kl, m, N, divergence, side, on, log_complexity, table, expect
+        As for `risk_bound`.
 
     Raises
     ------
@@ -145,7 +160,8 @@ def min_delta(
 
     Examples
     --------
-    >>> round(min_delta(0.302692, risk=0.2, kl=5, m=250, N=500), 4)
+    >>> import transbound_tables as tt
+    >>> round(tt.min_delta(0.302692, risk=0.2, kl=5, m=250, N=500), 4)
     0.05
     """
     easiest = math.nextafter(1.0, 0.0)

@@ -78,11 +78,12 @@ def certify(
 ) -> Certificate:
     """`risk_bound` as a record, with both ends, the inputs and the table's identity.
 
-    The arguments are those of `risk_bound`, and `side` may also be "both". With "mixture", that
-    spends delta / 2 on each end.
-
     Parameters
     ----------
+    risk, kl, m, N, delta, divergence, on, log_complexity, table, expect
+        As for `risk_bound`.
+    side : {"upper", "lower", "both"}
+        With "mixture", "both" spends delta / 2 on each end.
     draws : int or array_like, optional
         For a posterior that can only be sampled. `risk` is then the mean, over this many voters
         drawn independently from the final posterior, of each one's risk on all m labelled examples.
@@ -90,7 +91,8 @@ def certify(
 
     Examples
     --------
-    >>> certificate = certify(0.2, kl=5, m=250, N=500)
+    >>> import transbound_tables as tt
+    >>> certificate = tt.certify(0.2, kl=5, m=250, N=500)
     >>> round(certificate.lower, 4), round(certificate.upper, 4), certificate.source
     (0.127, 0.3027, 'exact')
     """

@@ -76,6 +76,11 @@ def risk_bound_gradient(
     risk is infinite; it is taken at 2^-400 from there, which keeps it finite. With "mixture"
     it is finite as it stands.
 
+    Parameters
+    ----------
+    risk, kl, m, N, delta, divergence, side, on, log_complexity, table, expect
+        As for `risk_bound`.
+
     Returns
     -------
     Gradient
@@ -83,7 +88,8 @@ def risk_bound_gradient(
 
     Examples
     --------
-    >>> gradient = risk_bound_gradient(0.2, kl=5, m=250, N=500)
+    >>> import transbound_tables as tt
+    >>> gradient = tt.risk_bound_gradient(0.2, kl=5, m=250, N=500)
     >>> round(gradient.risk, 4), round(gradient.kl, 6)
     (1.1111, 0.00443)
     """

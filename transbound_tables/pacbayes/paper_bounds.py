@@ -105,7 +105,8 @@ def paper_bound(
 
     Examples
     --------
-    >>> round(paper_bound(0.2, kl=5, m=250, N=500, method="derbeko"), 5)
+    >>> import transbound_tables as tt
+    >>> round(tt.paper_bound(0.2, kl=5, m=250, N=500, method="derbeko"), 5)
     0.4393
     """
     arguments.check_choice("method", method, FORMULAS)

@@ -72,7 +72,13 @@ def required_m(
     It plans for the expected `risk` and `kl`, so about half of all samples will miss the target;
     for a fixed classifier, `required_labels` plans with a stated power. A larger m need not reach
     the target too. With "mixture" the answer reaches it, but is not proved to be the smallest.
-    The other arguments are those of `risk_bound`, with N at most 1e12.
+
+    Parameters
+    ----------
+    target : float or array_like
+        The bound to reach, in [0, 1].
+    risk, kl, N, delta, divergence, side, on, table, expect
+        As for `risk_bound`, with N at most 1e12.
 
     Returns
     -------
@@ -85,7 +91,8 @@ def required_m(
 
     Examples
     --------
-    >>> required_m(0.3, risk=0.2, kl=5, N=500)
+    >>> import transbound_tables as tt
+    >>> tt.required_m(0.3, risk=0.2, kl=5, N=500)
     254
     """
     problem = checked_problem(

@@ -89,6 +89,7 @@ def risk_bound(
         is the tighter of the two, each at delta / 2. "mixture" needs no table and is usually
         narrower. The last three, and a convex function D(q, p), need `log_complexity`.
     side : {"upper", "lower"}
+        Which end to return.
     on : {"full", "unlabeled"}
         Bound the risk on all N examples, or on the N - m unlabelled ones.
     log_complexity : float or array_like, optional
@@ -111,7 +112,8 @@ def risk_bound(
 
     Examples
     --------
-    >>> round(risk_bound(0.2, kl=5, m=250, N=500), 6)
+    >>> import transbound_tables as tt
+    >>> round(tt.risk_bound(0.2, kl=5, m=250, N=500), 6)
     0.302691
     """
     problem = checked_problem(

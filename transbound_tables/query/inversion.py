@@ -238,10 +238,12 @@ def kl_inverse(q: ArrayLike, epsilon: ArrayLike, *, side: Side = "upper") -> Rea
     epsilon : float or array_like
         At least 0. It may be infinite. Down to -1e-6 it counts as a rounded 0.
     side : {"upper", "lower"}
+        The largest p, or the smallest.
 
     Examples
     --------
-    >>> round(kl_inverse(0.2, 0.05), 12)
+    >>> import transbound_tables as tt
+    >>> round(tt.kl_inverse(0.2, 0.05), 12)
     0.343535703486
     """
     arguments.check_choice("side", side, arguments.SIDES)

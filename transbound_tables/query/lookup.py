@@ -54,6 +54,7 @@ def log_complexity(
     m, N : int or array_like
         Labelled examples and all examples, 1 <= m <= N <= 1e15. They broadcast.
     divergence : {"dstar", "kl"}
+        The D of Theorem 5.
     table : Table, optional
         The published table by default.
 
@@ -63,7 +64,8 @@ def log_complexity(
 
     Examples
     --------
-    >>> round(log_complexity(250, 500), 6)
+    >>> import transbound_tables as tt
+    >>> round(tt.log_complexity(250, 500), 6)
     4.683934
     """
     check_choice("divergence", divergence, DIVERGENCES)
@@ -91,6 +93,11 @@ def lookup(
 ) -> Lookup:
     """`log_complexity`, with the source of each value.
 
+    Parameters
+    ----------
+    m, N, divergence, table
+        As for `log_complexity`.
+
     Returns
     -------
     Lookup
@@ -99,7 +106,8 @@ def lookup(
 
     Examples
     --------
-    >>> lookup(251, 503).source
+    >>> import transbound_tables as tt
+    >>> tt.lookup(251, 503).source
     'interpolated'
     """
     check_choice("divergence", divergence, DIVERGENCES)
