@@ -127,13 +127,25 @@ def table_one(tasks: Iterable[Task], seed: int, sharper: bool = False) -> str:
                 **(fitted_columns(task, m, seed) if sharper else {}),
             }
             results.append(measured)
-            row = {"data set": task.name, "N": len(task.labels), "m": m, "KL": f"{trial.kl:.2f}"}
+            row = {"data set": task.name, "m": m, "N": len(task.labels), "KL": f"{trial.kl:.2f}"}
             rows.append(row | {name: f"{value:.3f}" for name, value in measured.items()})
     if sharper:
         medians = {name: statistics.median(row[name] for row in results) for name in results[0]}
         row = dict.fromkeys(rows[0], "") | {"data set": "median"}
         rows.append(row | {name: f"{value:.3f}" for name, value in medians.items()})
-    return markdown(rows)
+    return in_three_parts(rows)
+
+
+def in_three_parts(rows: Sequence[dict[str, object]]) -> str:
+    """The Gibbs risk, the vote, and the rest: one table would be too wide for a page."""
+    names = list(rows[0])
+    gibbs, vote = names.index("Gibbs S"), names.index("vote S")
+    fitted = names.index("fitted Z") if "fitted Z" in names else len(names)
+    parts = names[gibbs:vote], names[vote:fitted], ["N", "KL", *names[fitted:]]
+    return "\n".join(
+        markdown([{name: row[name] for name in ("data set", "m", *part)} for row in rows])
+        for part in parts
+    )
 
 
 def failure_table(task: Task, splits: int, seed: int, sharper: bool = False) -> str:

@@ -147,18 +147,19 @@ def cells(markdown):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def test_the_experiment_prints_both_tables_and_updates_a_page(example, folder, capsys):
+def test_the_experiment_prints_its_tables_and_updates_a_page(example, folder, capsys):
     page = folder / "page.md"
     page.write_text("before\n<!-- results -->\nstale\n<!-- end of results -->\nafter\n")
     example("paper_experiment").main([str(folder), "--splits", "3", "--page", str(page)])
     printed = capsys.readouterr()
-    table, sentence, failures = printed.out.split("\n\n")
-    assert [(row["data set"], row["N"], row["m"]) for row in cells(table)] == [
+    gibbs, vote, sizes, sentence, failures = printed.out.split("\n\n")
+    assert [(row["data set"], row["N"], row["m"]) for row in cells(sizes)] == [
         ("letter", "400", "40"), ("letter", "400", "200"),
         ("mine", "251", "25"), ("mine", "251", "125"),
     ]  # fmt: skip
-    for row in cells(table):
+    for row in cells(gibbs):
         assert float(row["Gibbs Z"]) < float(row["Thm 5 dstar"]) < float(row["Derbeko"])
+    for row in cells(vote):
         assert float(row["vote Z"]) < min(0.2, float(row["second order"]))
     assert sentence.startswith("Over 3 random splits of letter")
     assert [row["failures, m = 40"] for row in cells(failures)] == ["0"] * 7

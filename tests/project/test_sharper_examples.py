@@ -27,13 +27,18 @@ def test_the_margin_bound_of_the_short_example_beats_the_papers():
     assert names["vote_risk"] < names["margin"].bound < 0.6 * names["certificate"].vote_bound
 
 
+def joined(tables):
+    parts = zip(*map(cells, tables.split("\n\n")), strict=True)
+    return [gibbs | vote | sizes for gibbs, vote, sizes in parts]
+
+
 def test_the_sharper_bounds_stand_beside_the_papers():
     experiment = importlib.import_module("paper_experiment")
     inputs = np.random.default_rng(0).normal(size=(2, 400))
     stumps = importlib.import_module("stumps").stump_predictions(inputs)
     task = experiment.Task("plane", stumps, 2 * inputs[0] > inputs[1])
-    *rows, median = cells(experiment.table_one([task], seed=0, sharper=True))
-    for row, papers in zip(rows, cells(experiment.table_one([task], seed=0)), strict=True):
+    *rows, median = joined(experiment.table_one([task], seed=0, sharper=True))
+    for row, papers in zip(rows, joined(experiment.table_one([task], seed=0)), strict=True):
         assert papers.items() < row.items()
         assert float(row["Gibbs Z"]) < float(row["mixture"]) < float(row["Thm 5 dstar"])
         assert float(row["vote Z"]) < float(row["margin"]) < float(row["twice"])
