@@ -51,6 +51,13 @@ def risk_bound(
     It works under `jit`, `grad`, `jvp` and `vmap`. The arithmetic runs on the host, in double
     precision, so a bad value in a traced array comes back as JAX's own error, with our message.
 
+    Parameters
+    ----------
+    risk, kl : jax.Array or array_like
+        The Gibbs risk on the labelled examples, and the total KL in nats. They broadcast.
+    m, N, delta, divergence, side, on, log_complexity, table, expect
+        As for `transbound_tables.risk_bound`. A derivative in any of these raises.
+
     Returns
     -------
     jax.Array

@@ -49,6 +49,13 @@ def risk_bound(
     It works under `torch.func.grad`, `jvp` and `vmap`, and under `torch.compile` with a graph
     break. The arithmetic runs on the CPU, in double precision.
 
+    Parameters
+    ----------
+    risk, kl : Tensor or array_like
+        The Gibbs risk on the labelled examples, and the total KL in nats. They broadcast.
+    m, N, delta, divergence, side, on, log_complexity, table, expect
+        As for `transbound_tables.risk_bound`. A derivative in any of these raises.
+
     Returns
     -------
     Tensor

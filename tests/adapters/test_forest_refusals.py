@@ -105,7 +105,7 @@ def test_warm_starts_on_the_same_rows_only():
 
 
 def test_pruned_unfitted_and_two_outputs():
-    (pruned := fitted(forest())).estimators_.pop()
+    (pruned := fitted(forest(random_state=np.random.RandomState(0)))).estimators_.pop()
     with pytest.raises(ValueError, match="pruning"):
         certify_forest(pruned, X, ROWS, Y[ROWS])
     with pytest.raises(NotFittedError):
