@@ -29,7 +29,7 @@ def speed(m: int, rate: float, dominated: bool = False) -> Result:
     sizes = generator.multinomial(10**9, shares).tolist()
     counts = generator.binomial(m, rate, 200).tolist()
     ours, baseline = times(
-        lambda: tt.stratified_bound(counts, m=m, N=sizes),
+        lambda: tt.stratified_bound(counts, m=[m] * 200, N=sizes),
         lambda: [tt.error_bound(x, m=m, N=N) for x, N in zip(counts, sizes, strict=True)],
         rounds=7,
     )

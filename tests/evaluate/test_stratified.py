@@ -169,7 +169,7 @@ def test_the_pooled_bound_rules_out_only_unlikely_estimates(seed):
 @pytest.mark.parametrize("seen", [0, 2, 19])
 def test_many_strata_give_hoeffdings_bound_at_half_of_delta(seen):
     sizes = [10**6] * 99 + [2 * 10**6]
-    found = tt.stratified_bound([seen] * 100, m=20, N=sizes) * sum(sizes)
+    found = tt.stratified_bound([seen] * 100, m=[20] * 100, N=sizes) * sum(sizes)
     scale, estimate = 2 * 10**6 * 100, sum(sizes) * seen / 20
 
     def evidence(seen, true):
@@ -250,7 +250,9 @@ def test_wild_designs_give_ordered_bounds_that_check():
         ({"counts": [1]}, "one entry for each"),
         ({"counts": [[1, 2]]}, "one entry for each"),
         ({"counts": [], "m": [], "N": []}, "one entry for each"),
-        ({"counts": [0] * 10_001, "m": 1, "N": 2}, "10,000 strata"),
+        ({"m": 10}, "one entry for each"),
+        ({"N": 40}, "one entry for each"),
+        ({"counts": [0] * 10_001, "m": [1] * 10_001, "N": [2] * 10_001}, "10,000 strata"),
         ({"m": [5, 21]}, "m must be at most N"),
         ({"N": [10**12, 10**12]}, "1e12 rows in all"),
         ({"delta": 0}, "delta must be"),

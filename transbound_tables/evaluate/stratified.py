@@ -35,7 +35,7 @@ def stratified_bound(
     counts : array_like
         For each stratum, how many labelled rows have the property: an error, say, or a class.
     m, N : array_like
-        For each stratum, its labelled rows and all its rows. One number stands for every stratum.
+        For each stratum, its labelled rows and all its rows.
         A stratum with no label counts at its worst. At most 10,000 strata, and 1e12 rows in all.
     delta : float
         The probability that the bound fails. For an interval, ask for both sides at delta / 2.
@@ -157,12 +157,13 @@ def check_columns(**given: ArrayLike) -> list[Integers]:
     for name, value in given.items():
         column = np.asarray(arguments.check_range(name, value, 0, LARGEST_EXACT_POOL, whole))
         arguments.refuse_where(name, column, column % 1 != 0, whole, ". Pass counts, not rates")
-        columns[name] = column.astype(np.int64)
-    shapes = {column.shape for column in columns.values()} - {()} or {(1,)}
+        columns[name] = np.atleast_1d(column).astype(np.int64)
+    # No broadcasting: one number could as well be the total, as m and N are elsewhere.
+    shapes = {column.shape for column in columns.values()}
     if len(shapes) > 1 or len(shape := shapes.pop()) > 1 or not 1 <= shape[0] <= MOST_STRATA:
         listed = ", ".join(f"{name} {column.shape}" for name, column in columns.items())
         raise ValueError(f"give one entry for each of 1 to {MOST_STRATA:,} strata; got {listed}")
-    found = [np.broadcast_to(column, shape) for column in columns.values()]
+    found = list(columns.values())
     if not 1 <= found[-1].sum() <= LARGEST_EXACT_POOL:
         raise ValueError(f"the strata must hold 1 to 1e12 rows in all; got {found[-1].sum()}")
     return found
