@@ -180,3 +180,23 @@ def test_labels_in_pool_order_are_refused():
 def test_bad_models_are_refused(models, complaint):
     with pytest.raises((ValueError, TypeError), match=complaint):
         tt.Sample.disagreements(models, 10, seed=1)
+
+
+@pytest.mark.parametrize("spelled", [MODELS["new"].astype(str), MODELS["new"] + 1])
+def test_models_that_spell_the_classes_differently_are_refused(spelled):
+    models, sample = TWO | {"new": spelled}, tt.Sample.uniform(N, 50, seed=1)
+    with pytest.raises(ValueError, match="spell the classes alike"):
+        tt.Sample.disagreements(models, 50, seed=1)
+    with pytest.raises(ValueError, match="spell the classes alike"):
+        tt.compare_classifiers(models, sample, TRUTH[sample.rows], classes=[0, 1, 2])
+
+
+def test_classes_that_one_model_lacks_are_no_other_spelling():
+    rows = np.arange(N)
+    free = {name: np.where(rows % 4, TRUTH, rows + N * i) for i, name in enumerate("ab")}
+    for models, classes in [
+        (free, None),
+        (TWO | {"new": 0 * TRUTH}, None),
+        (TWO | {"new": TRUTH + 1}, range(4)),
+    ]:
+        assert len(tt.Sample.disagreements(models, 50, seed=1, classes=classes)) == 50

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import itertools
+from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -11,11 +12,16 @@ from numpy.typing import ArrayLike
 from ..query.arguments import refuse_misaligned
 from ..query.types import Array, Integers
 from .classes import Pool, code_predictions
+from .columns import histogram
 from .design import Design, digest_of
 from .predictions import check_flags
 from .sampling import draw_sample
 
 MOST_MODELS = 50
+
+# Two codings show where each model puts this share of its rows in classes that the other lacks.
+_STRANGE_SHARE = 0.05
+_OFTEN = 5  # rarer classes do not count, since free answers differ by chance
 
 
 class _Frame(Protocol):
@@ -43,14 +49,42 @@ def named_models(predictions: Models) -> dict[str, ArrayLike]:
 
 
 def code_models(
-    models: Mapping[str, ArrayLike], *, classes: object, missing: object, missing_as_errors: bool
+    models: Mapping[str, ArrayLike],
+    *,
+    classes: Collection[object] | None,
+    missing: object,
+    missing_as_errors: bool,
 ) -> Pool:
     check_flags(missing_as_errors=missing_as_errors)
     pool = code_predictions(
         models, classes=classes, missing=missing, missing_as_errors=missing_as_errors
     )
     refuse_misaligned(**{f"model {name!r}": column for name, column in models.items()})
+    _refuse_two_codings(pool, () if classes is None else classes)
     return pool
+
+
+def _refuse_two_codings(pool: Pool, listed: Iterable[object]) -> None:
+    """A label names one class, so a model that spells the classes otherwise would always lose."""
+    counts = {}
+    for model, codes in pool.codes.items():
+        found = histogram(codes, len(pool.values))
+        counts[model] = {code: int(found[code]) for code in np.flatnonzero(found).tolist()}
+    least = _STRANGE_SHARE * len(codes)
+
+    def own(model: str, other: str) -> list[object]:
+        strange = {c: n for c, n in counts[model].items() if c not in counts[other] and n >= _OFTEN}
+        return [pool.values[code] for code in strange] if sum(strange.values()) > least else []
+
+    vouched = set(listed)
+    for first, second in itertools.combinations(counts, 2):
+        ours, theirs = own(first, second), own(second, first)
+        if ours and theirs and not vouched.issuperset(ours + theirs):
+            raise ValueError(
+                f"the models must spell the classes alike, but only {first!r:.80} predicts "
+                f"{ours[0]!r:.80}, and only {second!r:.80} predicts {theirs[0]!r:.80}. If all "
+                "are classes, list them in classes= (--classes)"
+            )
 
 
 def draw_disagreements(codes: Mapping[str, Array], m: int, seed: int) -> tuple[Integers, Design]:
