@@ -74,3 +74,17 @@ def test_it_prints_and_pickles(make):
     for layout in str(found), found.to_markdown(), found.to_latex(), found._repr_html_():
         assert all(condition in " ".join(layout.split()) for condition in found.conditions[:2])
     assert "0.95" in repr(found)
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "value", "complaint"),
+    [
+        ("error", ("design", "name"), "uniform", "draws must have weights"),
+        ("mean", ("design", "name"), "guided", "draws must have weights"),
+        ("error", ("evidence", "rule"), "anytime-1", "rule"),
+        ("rate", ("design", "seed"), None, "rule"),
+    ],
+)
+def test_evidence_that_contradicts_its_design_is_refused(kind, path, value, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        tt.check(changed(KINDS[kind]().to_dict(), path, value))

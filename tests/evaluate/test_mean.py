@@ -103,6 +103,40 @@ def test_anytime_needs_the_order_drawn():
     assert "fixed before any was seen" not in " ".join(anytime.conditions)
 
 
+def test_anytime_covers_values_in_the_order_of_a_drifting_pool():
+    """The drift is too slight to be refused, yet the bets in that order miss most of the time."""
+    pool, misses = (np.arange(N) % 10 < np.where(np.arange(N) < N / 2, 3, 7)) * 1.0, 0
+    for seed in range(12):
+        sample = tt.Sample.uniform(N, 100, seed=seed)
+        found = mean(sample, pool[np.sort(sample.rows)], between=(0, 1), anytime=True)
+        misses += not found.lower <= 0.5 <= found.upper
+    assert misses <= 2
+
+
+@pytest.mark.parametrize("anytime", [False, True])
+@pytest.mark.parametrize("guess", [np.minimum(GRADES + (JUDGE > GRADES), 3), JUDGE + 1])
+def test_labels_pasted_into_the_guess_gain_nothing(guess, anytime):
+    values, pasted = GRADES[SAMPLE.rows], guess.astype(np.float32)
+    values[:3] = np.nan
+    options = {"values": values, "anytime": anytime, "skipped_as_worst": True}
+    pasted[SAMPLE.rows[3:]] = values[3:]
+    found, plain = mean(guess=pasted, **options), mean(**options)
+    assert found.lower <= plain.lower < GRADES.mean() < plain.upper <= found.upper
+    assert found.estimate == plain.estimate
+    assert "copied into it" in " ".join(str(found).split())
+    assert "copied" not in str(mean(guess=guess, **options))
+
+
+def test_outcomes_by_strata_must_follow_the_rows():
+    rare = np.random.RandomState(1).rand(N) < 0.03
+    sample = tt.Sample.stratified(rare, {True: 100, False: 300}, seed=1)
+    outcomes = rare[sample.rows]
+    assert tt.certify_rate(sample, outcomes).lower < rare.mean()
+    for reordered in rare[np.sort(sample.rows)], np.sort(outcomes):
+        with pytest.raises(ValueError, match=r"must follow sample\.rows"):
+            tt.certify_rate(sample, reordered)
+
+
 def test_each_of_two_ends_gets_half_of_delta():
     both, upper, lower = mean(delta=0.1), mean(side="upper"), mean(side="lower")
     assert (both.lower, both.upper) == (lower.bound, upper.bound)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import ClassVar
@@ -11,10 +11,10 @@ from typing import ClassVar
 import numpy as np
 
 from ..certificates.schema import Json, Record
-from ..query.types import Floats, Integers, Side
+from ..query.types import Array, Floats, Integers, Side
 from . import betting
 from .claims import to_float
-from .design import digest_of
+from .design import Design, digest_of
 from .draws import GUESS_UNIT, Draws
 from .sampling import draw_sample
 
@@ -50,11 +50,38 @@ class Bets:
         whole: bool,
     ) -> Bets:
         """For a uniform sample of a fixed size, in any order: we shuffle it (Lemma B6)."""
-        order = np.arange(len(rows))
-        if len(rows):
-            seed = int(digest_of(np.array([draws.N]), np.sort(rows))[:13], 16)
-            order = draw_sample(len(rows), len(rows), seed=seed)
-        return cls(draws=draws.in_order(order), values=values[order], between=between, whole=whole)
+        return cls(draws=draws, values=values, between=between, whole=whole)._shuffled(
+            np.sort(rows)
+        )
+
+    def _shuffled(self, key: Array) -> Bets:
+        """For a budget of m, in an order that a hash of these whole numbers gives."""
+        if not self.m:
+            return self
+        seed = int(digest_of(np.array([self.N]), key)[:13], 16)
+        order = draw_sample(self.m, self.m, seed=seed)
+        return replace(
+            self, draws=self.draws.in_order(order), values=self.values[order], anytime=False
+        )
+
+    @cached_property
+    def _guess_echoes(self) -> bool:
+        """Whether each guess drawn follows from its value, and never falls as that rises."""
+        if not self.draws.guess_total or self.draws.weighted:
+            return False
+        order = np.argsort(self.values)[: self.m - self.unsure]
+        rises, higher = np.diff(self.draws.guesses[order]), np.diff(self.values[order]) > 0
+        return bool(np.where(higher, rises >= 0, rises == 0).all())
+
+    @cached_property
+    def _readings(self) -> list[Bets]:
+        """The widest counts, against two slips that no test rules out (Lemma B10)."""
+        found = [self]
+        if self._guess_echoes:  # the labels may have been pasted into the guess
+            found.append(replace(self, draws=Draws.plain(self.N, self.m)))
+        if self.anytime:  # the values may not be in the order drawn
+            found.append(found[-1]._shuffled(np.rint(self._scaled(0.5) * GUESS_UNIT)))
+        return found
 
     @property
     def N(self) -> int:
@@ -71,6 +98,11 @@ class Bets:
     @property
     def description(self) -> str:
         guess = ", helped by a guess for every row" if self.draws.guess_total else ""
+        if self._guess_echoes:
+            guess = (
+                ". The guess may not narrow it, since it follows every value drawn, as it would if "
+                "the labels had been copied into it"
+            )
         return f"the betting bound (rule {_RULES[self.anytime]}){guess}"
 
     def bound(self, delta: float, side: Side) -> Fraction:
@@ -78,8 +110,10 @@ class Bets:
         fewest, most = self._certain
         found = most if side == "upper" else 1 - fewest
         if delta and 0 < self.m < self.N:
+            top = to_float(found, "upper")
             with np.errstate(under="ignore", over="ignore"):
-                found = min(found, Fraction(self._bet(delta, side, to_float(found, "upper"))))
+                widest = max(reading._bet(delta, side, top) for reading in self._readings)
+            found = min(found, Fraction(widest))
         if self.whole:
             steps = self.N * int(self.between[1] - self.between[0])
             found = Fraction(math.floor(found * steps), steps)
@@ -110,11 +144,12 @@ class Bets:
             return 0.5
         with np.errstate(under="ignore"):
             draws, y = self.draws, self._scaled(0.5)
-            if draws.weight_total > draws.N:
+            if draws.weighted:
                 z = betting.estimates(draws, y, "upper")
                 precision = 1 / (z.left * z.left)
-                return math.fsum(z.value * precision) / math.fsum(precision)
-            slope = float(betting.slopes(draws, y)[-1])
+                padded = math.fsum(z.value * precision) / math.fsum(precision)
+                return round(padded, 8)  # so that no error at all is 0
+            slope = 0.0 if self._guess_echoes else float(betting.slopes(draws, y)[-1])
         excess = (int(draws.guesses.sum()) / self.m - draws.guess_total / self.N) / GUESS_UNIT
         return math.fsum(y) / self.m - slope * excess
 
@@ -128,7 +163,9 @@ class Bets:
         }
 
     @classmethod
-    def read(cls, record: Record, between: tuple[float, float], *, whole: bool) -> Bets:
+    def read(
+        cls, record: Record, design: Design, between: tuple[float, float], *, whole: bool
+    ) -> Bets:
         N = record.count("N", least=1)
         saved = record.items("values", min(N, betting.MOST_BETS))
         known = Record({"values": [value for value in saved if value is not None]})
@@ -137,8 +174,13 @@ class Bets:
             raise record.malformed("values", f"a list of {'whole ' * whole}numbers")
         plain = record["draws"] is None
         m = len(saved)
+        draws = Draws.plain(N, m) if plain else Draws.read(record.record("draws"), N, m)
+        if draws.weighted != (design.name == "guided"):
+            raise record.fault("draws", "must have weights if its design is guided, and else none")
+        if design.name != "uniform" or design.seed is None:
+            record.require("rule", _RULES[False])
         return cls(
-            draws=Draws.plain(N, m) if plain else Draws.read(record.record("draws"), N, m),
+            draws=draws,
             values=np.array(saved, float),
             between=between,
             whole=whole,

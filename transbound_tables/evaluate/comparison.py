@@ -338,7 +338,8 @@ def _read_pair(record: Record, names: tuple[str, str], design: Design) -> Pair:
     saved = record.record("evidence")
     evidence: Evidence
     if saved.choice("method", ("betting", "exact")) == "betting":
-        evidence = Bets.read(saved, _SIGNS, whole=True)
+        evidence = Bets.read(saved, design, _SIGNS, whole=True)
+        saved.require("draws", None)
     else:
         evidence = ExactCounts.read(saved)
     if evidence.N > design.N or evidence.m > design.m:

@@ -76,12 +76,16 @@ class Draws:
             weight_square=max(weight_squares * N / weight_total**2, 1.0),
         )
 
+    @property
+    def weighted(self) -> bool:
+        return self.weight_total > self.N
+
     def in_order(self, order: Integers) -> Draws:
         return replace(self, guesses=self.guesses[order], weights=self.weights[order])
 
     def to_dict(self) -> dict[str, Json] | None:
         """None if there is neither a guess nor a weight."""
-        return json_ready(vars(self)) if self.guess_total or self.weight_total > self.N else None
+        return json_ready(vars(self)) if self.guess_total or self.weighted else None
 
     @classmethod
     def read(cls, record: Record, N: int, m: int) -> Draws:

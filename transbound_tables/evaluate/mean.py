@@ -128,11 +128,7 @@ class MeanCertificate(Claims):
     @classmethod
     def _read(cls, record: Record, design: Design, delta: float) -> MeanCertificate:
         is_mean = cls.question == "mean"
-        between = (
-            checks.check_between(record.numbers("between", -math.inf, math.inf))
-            if is_mean
-            else _UNIT
-        )
+        between = _read_between(record) if is_mean else _UNIT
         record.require("between", between)
         evidence = _read_evidence(record.record("evidence"), design, between, whole=not is_mean)
         found = cls(
@@ -184,6 +180,7 @@ def certify_mean(
     guess : array_like, optional
         An automatic judge's score for each of the N rows, on any scale, made without these labels.
         A good one narrows the interval. A poor one costs a little width, and never validity.
+        One that follows every value drawn gains nothing, since the labels may have been pasted in.
     side : {"both", "upper", "lower"}
         Which ends to bound. "both" spends half of delta on each.
     delta : float
@@ -264,6 +261,8 @@ def certify_rate(
         check_sample(sample, "certify_rate with a guess or anytime", "uniform")
     checked = checks.check_values("outcomes", outcomes, len(sample), None, skipped_as_worst)
     guesses = checks.check_against_pool(sample, outcomes, guess)
+    if isinstance(sample.steering, Strata):  # then an outcome's place gives it its weight
+        checks.refuse_reordered(sample, checked)
     evidence: Evidence
     if guesses is None:
         evidence = _counts(sample, checked == 1, checked != 0, anytime)
@@ -344,8 +343,15 @@ def _bets(
             "anytime=True needs the order of the draws, which is unknown for rows drawn elsewhere; "
             "draw them by Sample.uniform"
         )
-    checks.refuse_sorted(values)
+    checks.refuse_reordered(sample, values)
     return Bets(draws=draws, values=values, between=between, whole=whole, anytime=True)
+
+
+def _read_between(record: Record) -> tuple[float, float]:
+    try:
+        return checks.check_between(record.numbers("between", -math.inf, math.inf))
+    except ValueError:
+        raise record.malformed("between", "two rising numbers within 1e15") from None
 
 
 def _read_evidence(
@@ -356,7 +362,7 @@ def _read_evidence(
         methods |= {"stratified": ["strata"], "detector": ["strata"]}
     evidence: Evidence
     if (method := record.choice("method", methods.get(design.name, []))) == "betting":
-        evidence = Bets.read(record, between, whole=whole)
+        evidence = Bets.read(record, design, between, whole=whole)
     elif method == "strata":
         evidence = StrataCounts.read(record)
     else:

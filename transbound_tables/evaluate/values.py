@@ -9,10 +9,10 @@ from ..query import arguments
 from ..query.types import Array, Floats
 from .bets import LARGEST_VALUE, LEAST_RANGE
 from .draws import GUESS_UNIT, whole_guesses
-from .exact.bound import count_bound
 from .predictions import as_array, check_flags, refuse_misaligned_rows
 from .sample import Sample
-from .uniformity import FALSE_ALARM, refuse_uneven
+from .strata import Strata
+from .uniformity import refuse_uneven
 
 _GUESS_PARTS = 4
 _LARGEST_FLOAT = float(np.finfo(float).max)
@@ -101,18 +101,19 @@ def check_against_pool(sample: Sample, values: ArrayLike, guess: ArrayLike | Non
 
 
 @np.errstate(under="ignore")
-def refuse_sorted(values: Floats) -> None:
-    """In the order drawn, the first half is a uniform sample of them all."""
-    known = values[~np.isnan(values)]
-    if len(known) < 2:
+def refuse_reordered(sample: Sample, values: Floats) -> None:
+    """A seed lists its rows in uniform order, so the high values' places are a uniform sample."""
+    known = ~np.isnan(values)
+    if sample.design.seed is None or not known.any():
         return
-    high, half = known > known.mean(), len(known) // 2
-    most, fewest = (
-        count_bound(high[:half].sum(), half, len(known), FALSE_ALARM / 2, side, False)
-        for side in arguments.SIDES
-    )
-    if not fewest <= high.sum() <= most:
+    parts = {}
+    if isinstance(sample.steering, Strata):
+        parts["stratum"] = sample.steering.of_rows[np.argsort(sample.rows)][known]
+    high = values[known] > values[known].mean()
+    try:
+        refuse_uneven(np.flatnonzero(high), len(high), parts=parts)
+    except ValueError:
         raise ValueError(
-            "the values must follow the order drawn, but the first half differs from the second "
-            "far more than chance allows. Were they sorted?"
-        )
+            "the values must follow sample.rows, but their order is far from random. Were they "
+            "sorted, or taken in the pool's order, as by a mask?"
+        ) from None
