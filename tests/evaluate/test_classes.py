@@ -205,6 +205,7 @@ def test_nulls_and_masks_are_missing_and_round_nothing(wrap):
     assert census([a, a, b, a], column, skipped_as_errors=True) == (1, 2)
 
 
+@pytest.mark.slow
 def test_nulls_and_masks_among_voters_are_refused():
     import pyarrow as pa
 
