@@ -134,7 +134,8 @@ def _far_better(rival: Flags, own: Flags, deviations: float = _FAR_BETTER) -> bo
 
 
 def _best_stretch(gains: Array) -> slice:
-    totals = np.append(0, np.cumsum(gains))
+    totals = np.zeros(len(gains) + 1, np.min_scalar_type(-len(gains) - 1))
+    np.cumsum(gains, dtype=totals.dtype, out=totals[1:])
     stop = int((totals - np.minimum.accumulate(totals)).argmax())
     return slice(stop - int(totals[stop::-1].argmin()), stop)
 

@@ -173,6 +173,8 @@ def check_labeled(labeled: object, N: int, name: str = "labeled") -> NDArray[np.
         raise TypeError(f"{name} must hold integers or booleans; got {rows.dtype}")
     arguments.check_range(name, rows, 0, N - 1, f"a row of predictions, from 0 to {N - 1}")
     rows = rows.astype(np.intp, copy=False)
+    if (rows[1:] > rows[:-1]).all():  # as from a mask; `unique` takes five times their memory
+        return rows
     repeated = np.ones(len(rows), bool)
     repeated[np.unique(rows, return_index=True)[1]] = False
     hint = " (a mask must have dtype bool)" if len(rows) == N and rows.max() <= 1 else ""
