@@ -4,6 +4,7 @@ import datetime
 import gzip
 import io
 import json
+import random
 import re
 import sys
 import zipfile
@@ -31,7 +32,7 @@ def read(path, content=None, required=("prediction",), **how):
     """The titles, and each row as text."""
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    with pools.open_pool(str(path), required, ["label"], {}, Reading(**how)) as pool:
+    with pools.open_pool(str(path), required, ["prediction", "label"], {}, Reading(**how)) as pool:
         pool.read(range(len(pool.rows.titles)))
         coded = [[names[code] for code in codes] for codes, names in pool.columns.values()]
         rows = [list(map(text_of, cells)) for cells in pool.cells(np.arange(pool.N))]
@@ -85,6 +86,11 @@ ARROW = {
         ["y"] * 2,
     ),
     "large": (pa.array([" a", "a", ""], pa.large_string()), [" a", "a", ""]),
+    "view": (pa.array(["a", None], pa.string_view()), ["a", ""]),
+    "small indices": (
+        pa.DictionaryArray.from_arrays(pa.array(range(200), "uint8"), list(map(str, range(200)))),
+        list(map(str, range(200))),
+    ),
     "single": (pa.array([0.1, float("nan"), None], pa.float32()), ["0.1", "", ""]),
     "unsigned": (pa.array([2**64 - 1, 0], pa.uint64()), [str(2**64 - 1), "0"]),
     "nulls": (pa.nulls(2), ["", ""]),
@@ -98,8 +104,19 @@ ARROW = {
 @pytest.mark.parametrize("kind", ARROW)
 def test_arrow_types(path, kind):
     array, texts = ARROW[kind]
-    pq.write_table(pa.table({"prediction": array}), path, row_group_size=3)
+    pq.write_table(
+        pa.table({"prediction": array}), path, row_group_size=3 if len(array) < 9 else None
+    )
     assert read(path)[1:] == [[cell] for cell in texts]
+
+
+def test_a_long_text_that_repeats_is_held_once(path):
+    column = pa.DictionaryArray.from_arrays([0] * 100, [random.Random(0).randbytes(10**6).hex()])
+    pq.write_table(pa.table({"text": column}), path, store_schema=False)
+    before = pa.total_allocated_bytes()
+    with pools.open_pool(str(path), (), (), {}, Reading()) as pool:
+        for _ in pool.rows.blocks():
+            assert pa.total_allocated_bytes() - before < 2 * 10**7
 
 
 def _book(*sheets):
@@ -114,9 +131,10 @@ def _book(*sheets):
 
 def test_a_workbook_may_have_a_title_and_other_worksheets(path):
     day = datetime.date(2024, 3, 1)
-    rows = [["Export"], [], ["day", "Prediction", "x"], [day, 1.5], [None, True, "a_x000D_b"]]
+    rows = [["Export"], [], ["day", "Prediction", "x"], [day, 1.5], [], [None, True, "a_x000D_b"]]
     content = _book([["Read me"], ["first"]], rows)
     assert read(path, content)[1:] == [["2024-03-01", "1.5", ""], ["", "True", "a\rb"]]
+    assert read(path, required=()) == read(path)
 
 
 def test_a_workbook_that_states_too_few_rows_is_read_whole(path):
@@ -199,6 +217,7 @@ DAMAGED = {
     "other columns": ("id,prediction,a\n1,x,y\nid,b,prediction\n", "line 3: this looks like the"),
     "two types": ('{"prediction": 1}\n{"prediction": "1"}', "'1' both as text and as a value"),
     "cut JSON": (LINE + LINE[:9], "line 2: Unterminated string"),
+    "a comment": ("// export\n" + LINE, "line 1: Expecting value; JSON Lines"),
     "no object": (LINE + "[1]", "line 2: it is not an object"),
     "a field twice": ('{"prediction": 1, "prediction": 2}', "two fields of one name"),
     "a dotted field twice": ('{"a.b": 1, "a": {"b": 2}}', "two fields of one name"),

@@ -137,6 +137,7 @@ def test_only_the_row_the_label_and_the_stamp_need_come_back(certify, draw):
 def test_the_pool_may_be_saved_anew_and_gain_move_or_rename_columns(certify, draw, monkeypatch):
     def anew(row):
         cells = {"id": f"{row['id']},0", "score": f"{row['score']:.15g}".replace(".", ",")}
+        cells["date"] = f"{row['date']}T00:00:00.000"
         return {"new": "x"} | {title.title(): x for title, x in reversed((row | cells).items())}
 
     sheet = draw()
@@ -352,6 +353,7 @@ def test_labels_in_a_column_of_the_pool(run):
     _save_own(DRAWN[1:])
     assert f"row {DRAWN[0]}" in run(f"{command} --seed 7 --anytime", status=1)
     assert run(f"{command} --seed 7 --skipped-as-errors")[0]["skipped"] == 1
+    assert "needs --seed" in run(f"{command} --skipped-as-errors", status=1)
     _save_own(DRAWN, "NA")
     assert "--not-drawn" in run(command, status=1)
     assert run(f"{command} --not-drawn NA")[0]["bound"] == expected()["bound"]

@@ -99,6 +99,12 @@ def run(options: argparse.Namespace) -> None:
         per_class=options.per_class,
         **for_predictions | for_labels,
     )
+    unknown = options.labels is None and options.seed is None and len(found.sample) < pool.N
+    if options.skipped_as_errors and unknown and not certificate.skipped:
+        raise ValueError(
+            "an empty label in the pool means that its row was not drawn, so --skipped-as-errors "
+            "needs --seed, --labels, or a missing value such as NA in each skipped row"
+        )
     if found.listed is not None:  # a cell may have slid after the graders sorted the sheet
         coded = code_predictions({"predictions": predictions}, **for_predictions)
         rows, truth = found.sample.rows[found.listed], code_labels(coded, labels, **for_labels)

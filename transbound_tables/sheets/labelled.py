@@ -72,7 +72,8 @@ def from_pool(
                 f"no column {title!r} holds labels; give --labels FILE, or --column {name}=TITLE"
             )
     pool.read({*columns, *(pool.rows.columns[name] for name in names)})
-    rows = np.flatnonzero(_filled({name: pool.column(name) for name in names}, blank))
+    filled = _filled({name: pool.column(name) for name in names}, blank)
+    rows = np.flatnonzero(filled).astype(np.int32)
     labels = {name: Coded(pool.column(name).codes[rows], pool.column(name).names) for name in names}
     found = _in_order(pool.N, rows, labels, said, None, None)
     return found._replace(unverified=_unverified(found, said, "left without a label"))
@@ -140,7 +141,7 @@ def _unstamped(pool: Pool, sheet: Returned, places: Sequence[int | None]) -> lis
 
 def _in_order(
     N: int,
-    rows: Integers,
+    rows: Array,
     labels: Mapping[str, Coded],
     said: Drawing,
     drawn: Sample | None,
@@ -160,7 +161,7 @@ def _in_order(
         for place in np.setdiff1d(np.arange(len(rows)), places)[:1].tolist():
             raise ValueError(f"{sheet.name}: no row has {ORDER} {place + 1}, so one was deleted")
     else:
-        places = np.arange(len(rows))
+        places = np.arange(len(rows), dtype=np.int32)
     listed = len(drawn) if drawn else int(places.max()) + 1
     m = int(places[filled].max()) + 1 if said.anytime else listed
     if drawn and m == listed:
@@ -168,11 +169,13 @@ def _in_order(
     elif said.seed is not None:
         sample = Sample.uniform(N, m, seed=said.seed)
     else:
-        sample = Sample.given(rows[np.argsort(places)[:m]], N, shuffled=said.shuffled)
+        in_order = np.empty_like(rows)
+        in_order[places] = rows
+        sample = Sample.given(in_order[:m], N, shuffled=said.shuffled)
     ordered = {}
     for name, (codes, texts) in labels.items():
         texts = list(texts) if "" in texts else [*texts, ""]
-        every = np.full(listed, texts.index(""), np.intc)
+        every = np.full(listed, texts.index(""), np.min_scalar_type(-len(texts)))
         every[places] = codes
         ordered[name] = Coded(every[:m], texts)
     notes = [f"left out the last {listed - m:,} row(s) drawn, which have no label yet"] * (

@@ -35,6 +35,7 @@ class ParquetRows(Rows):
                 metadata=metadata,
                 read_dictionary=list(_repeating(metadata)),
                 buffer_size=2**20,
+                pre_buffer=False,  # or the whole file stays in memory
             )
             schema = self._file.schema_arrow
         size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
@@ -42,6 +43,8 @@ class ParquetRows(Rows):
         self._batch = min(max(_BLOCK_BYTES * metadata.num_rows // max(size, 1), 1), 2**17)
         self._fields = [(field.name, title) for field in schema for title in _titles(field)]
         titles = [title for _, title in self._fields]
+        if len(set(titles)) < len(titles):
+            raise FileError("two columns have one name; rename one of them")
         super().__init__(titles, wanted, share_read)
 
     def _blocks(self, columns: Collection[int] | None) -> Iterator[Block]:
@@ -55,6 +58,7 @@ class ParquetRows(Rows):
                 lines = range(done + 1, done + 1 + batch.num_rows)
                 done += batch.num_rows
                 yield _ArrowBlock(dict(zip(present, arrays, strict=True)), lines)
+        pa.default_memory_pool().release_unused()
 
 
 class _ArrowBlock(Block):
@@ -72,12 +76,12 @@ class _ArrowBlock(Block):
             array = array.dictionary_encode()
         # Not by `to_numpy`, which imports pandas. A null gets the index after the last.
         size, indices = len(array.dictionary), array.indices
-        kind = f"i{indices.type.bit_width // 8}"
+        kind = f"u{indices.type.bit_width // 8}"
         places = np.frombuffer(indices.buffers()[1], kind, len(array), array.offset * int(kind[1]))
         if array.null_count:
             bits = np.unpackbits(np.frombuffer(indices.buffers()[0], np.uint8), bitorder="little")
             places = np.where(bits[array.offset :][: len(array)], places.astype(np.intp), size)
-        used = np.flatnonzero(np.bincount(places))
+        used = np.flatnonzero(np.bincount(places.astype(np.intp, copy=False)))
         cells = _cells(_take(array.dictionary, used[used < size])) + [None] * bool(array.null_count)
         table = np.zeros(size + 1, np.intc)
         table[used] = [code(key_of(cell)) for cell in cells]
@@ -107,19 +111,26 @@ def _titles(field: Any) -> list[str]:
 
 
 def _leaves(array: Any) -> list[Any]:
+    if str(array.type) == "string_view":  # from which Arrow cannot take rows
+        return [array.cast(pa.large_string())]
     if not pa.types.is_struct(array.type):
         return [array]
     return [leaf for child in array.flatten() for leaf in _leaves(child)]
 
 
 def _repeating(metadata: Any) -> Iterator[str]:
-    """The columns outside lists that somewhere take less room than distinct values would."""
+    """The columns, not nested, of which some part is tiny or is mostly its dictionary."""
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
         for at in range(group.num_columns):
             chunk = group.column(at)
-            flat = chunk.path_in_schema == metadata.schema.column(at).name
-            if flat and chunk.total_uncompressed_size < 4 * chunk.num_values + _BLOCK_BYTES // 4:
-                yield chunk.path_in_schema
+            if (
+                chunk.has_dictionary_page
+                and chunk.path_in_schema == metadata.schema.column(at).name
+            ):
+                dictionary = chunk.data_page_offset - chunk.dictionary_page_offset
+                small = chunk.total_uncompressed_size < 4 * chunk.num_values + _BLOCK_BYTES // 4
+                if small or 2 * dictionary > chunk.total_compressed_size:
+                    yield chunk.path_in_schema
 
 
 @contextmanager

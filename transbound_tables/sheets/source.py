@@ -21,7 +21,7 @@ from .text import CsvRows, JsonRows, Text
 # A compressed file may expand to this many bytes, or to this many times its size.
 FREE_EXPANSION, MOST_EXPANSION = 250 * 10**6, 200
 
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_JSON = re.compile(r'(?:\s|(?:#|//|```).*\n)*(\[\s*)?\{\s*["}]')
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as .xlsx or CSV",
     b"\x89HDF": "an HDF5 file; a table of ln T goes after --table",

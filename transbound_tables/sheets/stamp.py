@@ -29,6 +29,7 @@ NAMED_COLUMNS = 32  # any further ones share a digest
 _VERSION = "v3-"  # it starts with a letter and has no separator, so a spreadsheet leaves it alone
 _LONGEST = 2**20  # bytes of JSON
 _TITLE = 40  # characters
+_MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)[ T](?P<time>\d\d:\d\d:\d\d)(?P<part>\.\d+)?")
 _NUMBER = re.compile(r"[+-]?(?=[.,]?\d)\d{0,400}([.,]\d{0,400})?(e[+-]?\d{1,3})?", re.ASCII)
 
 
@@ -116,6 +117,9 @@ def by_value(cell: Cell) -> str:
     text = " ".join(text_of(cell).split())
     if (lower := text.lower()) in ("true", "false"):
         return lower
+    if moment := _MOMENT.fullmatch(text):
+        time = moment["time"] + (moment["part"] or "").rstrip("0").rstrip(".")
+        return f"{moment['day']} {time}".removesuffix(" 00:00:00")
     if not _NUMBER.fullmatch(lower):
         return text
     number = Decimal(lower.replace(",", "."))

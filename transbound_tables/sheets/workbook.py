@@ -51,7 +51,8 @@ class WorkbookRows(Grid):
                 raise FileError(f"no worksheet {how.worksheet!r} among {listed(book.sheetnames)}")
             names = [how.worksheet]
         headers = {name: find_header(_numbered(book[name], 1), wanted) for name in names}
-        complete = [name for name, header in headers.items() if header and header.complete]
+        ranks = {name: header[:2] for name, header in headers.items() if header and header.complete}
+        complete = [name for name in ranks if ranks[name] == max(ranks.values())]
         if len(complete) > 1:
             raise FileError(
                 f"the worksheets {listed(complete)} could each be meant; name one with "
@@ -65,7 +66,7 @@ class WorkbookRows(Grid):
         rows, width = _numbered(self._sheet, self.header_line + 1), len(self.titles)
         while batch := list(itertools.islice(rows, _CELLS_AT_ONCE // width + 1)):
             # A cell cannot shift into another column, so those beyond the titles do no harm.
-            records = [(cells + [None] * width)[:width] for _, cells in batch]
+            records = [cells and (cells + [None] * width)[:width] for _, cells in batch]
             yield records, [line for line, _ in batch]
 
 
