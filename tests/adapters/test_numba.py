@@ -146,7 +146,8 @@ def assert_same_steps(count, side, on):
     for given, divergence in [*asked, (looked_up, "auto"), (looked_up, "best")]:
         call = given | {"divergence": divergence, "side": side, "on": on}
         assert compiled.risk_bound(**call).tolist() == tt.risk_bound(**call).tolist(), divergence
-    call = {"q": cases["risk"], "epsilon": cases["kl"] / cases["m"], "side": side}
+    q, epsilon = [*cases["risk"], 0, 0.3, 1], [*cases["kl"] / cases["m"], 1e-300, 5e-324, 1e-300]
+    call = {"q": q, "epsilon": epsilon, "side": side}
     assert compiled.kl_inverse(**call).tolist() == tt.kl_inverse(**call).tolist()
 
 
