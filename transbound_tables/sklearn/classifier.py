@@ -214,22 +214,46 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self
 
     def predict(self, X: object) -> Array:
-        """The estimator's classes. Only those of the pool are certified."""
+        """The estimator's classes. Only those of the pool are certified.
+
+        Parameters
+        ----------
+        X : array_like
+            Any rows, in the form that `fit` took.
+        """
         return _predictions(*self._model_and_input(X), self._classes)
 
     @available_if(_inner_has("predict_proba"))
     def predict_proba(self, X: object) -> Array:
-        """The estimator's probabilities, which are not certified."""
+        """The estimator's probabilities, which are not certified.
+
+        Parameters
+        ----------
+        X : array_like
+            Any rows, in the form that `fit` took.
+        """
         return self._call("predict_proba", X)
 
     @available_if(_inner_has("predict_log_proba"))
     def predict_log_proba(self, X: object) -> Array:
-        """The estimator's log-probabilities, which are not certified."""
+        """The estimator's log-probabilities, which are not certified.
+
+        Parameters
+        ----------
+        X : array_like
+            Any rows, in the form that `fit` took.
+        """
         return self._call("predict_log_proba", X)
 
     @available_if(_inner_has("decision_function"))
     def decision_function(self, X: object) -> Array:
-        """The estimator's scores, which are not certified."""
+        """The estimator's scores, which are not certified.
+
+        Parameters
+        ----------
+        X : array_like
+            Any rows, in the form that `fit` took.
+        """
         return self._call("decision_function", X)
 
     def _call(self, method: str, X: object) -> Array:
