@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import gc
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -21,6 +22,17 @@ MOST_LABELS = 500_000  # rows in a sheet, which is held in memory
 _NO_ROWS = np.empty(0, np.int64)
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Each block's rows would set off the garbage collector, which finds nothing in them."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and 10**5)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 class Pool:
     """Rows count from 0, from the first under the header."""
 
@@ -29,6 +41,7 @@ class Pool:
         self.columns: dict[int, Coded] = {}  # by position; the names are sorted texts
         self._cells: dict[int, Sequence[Cell]] = {}
 
+    @_rare_collections()
     def read(
         self,
         columns: Collection[int],
