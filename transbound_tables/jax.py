@@ -25,7 +25,7 @@ __all__ = ["risk_bound"]
 
 _Operands = dict[str, jax.Array]
 _VARIED = ("risk", "kl")
-_STAND_INS = {"risk": 0.0, "kl": 0.0, "m": 1, "N": 10**12, "delta": 0.5, "log_complexity": 0.0}
+_STAND_INS = {"risk": 0.0, "kl": 0.0, "m": 1, "N": 10**12, "delta": 0.05, "log_complexity": 0.0}
 
 
 def risk_bound(
