@@ -20,6 +20,7 @@ from . import (
     compiled,
     ensemble,
     exact,
+    losses,
     mixture,
     queries,
     strata,
@@ -79,6 +80,7 @@ GROUPS = {
     "strata": strata.results,
     "mixture": mixture.results,
     "votes": ensemble.results,
+    "losses": losses.results,
     "builds": builds,
     "inputs": large_inputs,
 }

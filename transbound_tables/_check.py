@@ -41,7 +41,8 @@ def of_fixed_model(record: Record) -> OfFixedModel:
             outcome = meets(found, cast(Target, target["asked"]))
         except TypeError:
             raise target.malformed("asked", "a number") from None
-        target.require("shown", outcome.shown)
+        if target.flag("shown"):  # "not shown" claims nothing
+            target.require("shown", outcome.shown)
     return found
 
 

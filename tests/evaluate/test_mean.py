@@ -58,6 +58,13 @@ def test_a_guess_may_be_on_any_scale():
     assert mean(guess=np.ones(N)).upper == mean().upper
 
 
+def test_a_flawless_judge_helps_if_it_came_first():
+    doubted, trusted = mean(guess=GRADES), mean(guess=GRADES, guess_came_first=True)
+    assert trusted.upper - trusted.lower < (doubted.upper - doubted.lower) / 2
+    assert "guess_came_first" in str(doubted)
+    assert tt.check(trusted.to_dict()).ignored == ()
+
+
 def test_a_rate_with_no_guess_is_the_exact_bound():
     outcomes = GRADES[SAMPLE.rows] > 1
     for anytime in (False, True):

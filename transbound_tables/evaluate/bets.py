@@ -34,6 +34,7 @@ class Bets:
     between: tuple[float, float]
     whole: bool = False  # every value in the pool is a whole number
     anytime: bool = False
+    guess_came_first: bool = False  # the user says that it was saved before any label
 
     def __post_init__(self) -> None:
         if len(self.values) > betting.MOST_BETS:
@@ -67,7 +68,7 @@ class Bets:
     @cached_property
     def _guess_echoes(self) -> bool:
         """Whether each guess drawn follows from its value, and never falls as that rises."""
-        if not self.draws.guess_total or self.draws.weighted:
+        if not self.draws.guess_total or self.draws.weighted or self.guess_came_first:
             return False
         order = np.argsort(self.values)[: self.m - self.unsure]
         rises, higher = np.diff(self.draws.guesses[order]), np.diff(self.values[order]) > 0
@@ -101,7 +102,8 @@ class Bets:
         if self._guess_echoes:
             guess = (
                 ". The guess may not narrow it, since it follows every value drawn, as it would if "
-                "the labels had been copied into it"
+                "the labels had been copied into it. If it was saved before any label, say so by "
+                "guess_came_first=True (--guess-came-first)"
             )
         return f"the betting bound (rule {_RULES[self.anytime]}){guess}"
 
@@ -158,6 +160,7 @@ class Bets:
             "method": self.method,
             "rule": _RULES[self.anytime],
             "N": self.N,
+            "guess_came_first": self.guess_came_first,
             "values": [None if math.isnan(value) else value for value in self.values.tolist()],
             "draws": self.draws.to_dict(),
         }
@@ -184,5 +187,6 @@ class Bets:
             values=np.array(saved, float),
             between=between,
             whole=whole,
+            guess_came_first=record.flag("guess_came_first"),
             anytime=record.choice("rule", _RULES.values()) == _RULES[True],
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import ClassVar
 
@@ -165,6 +165,7 @@ def certify_mean(
     delta: float = 0.05,
     anytime: bool = False,
     skipped_as_worst: bool = False,
+    guess_came_first: bool = False,
 ) -> MeanCertificate:
     """Certify the mean of a bounded score over a pool, from the scores of a uniform sample.
 
@@ -180,7 +181,6 @@ def certify_mean(
     guess : array_like, optional
         An automatic judge's score for each of the N rows, on any scale, made without these labels.
         A good one narrows the interval. A poor one costs a little width, and never validity.
-        One that follows every value drawn gains nothing, since the labels may have been pasted in.
     side : {"both", "upper", "lower"}
         Which ends to bound. "both" spends half of delta on each.
     delta : float
@@ -190,6 +190,9 @@ def certify_mean(
         same seed. If false, the number of labels must be fixed in advance.
     skipped_as_worst : bool
         Count a value of None or NaN at the worst for each end. If false, it is refused.
+    guess_came_first : bool
+        The guess was saved before any label, and not touched since. If false, one that follows
+        every value drawn gains nothing, since the labels may have been pasted into it.
 
     Returns
     -------
@@ -213,7 +216,9 @@ def certify_mean(
     between = checks.check_between(between)
     checked = checks.check_values("values", values, len(sample), between, skipped_as_worst)
     guesses = checks.check_against_pool(sample, values, guess)
-    evidence = _bets(sample, checked, guesses, between, whole=False, anytime=anytime)
+    evidence = _bets(
+        sample, checked, guesses, between, whole=False, anytime=anytime, first=guess_came_first
+    )
     return _certificate(MeanCertificate, sample, evidence, side, delta, between)
 
 
@@ -226,6 +231,7 @@ def certify_rate(
     delta: float = 0.05,
     anytime: bool = False,
     skipped_as_worst: bool = False,
+    guess_came_first: bool = False,
 ) -> MeanCertificate:
     """Certify the share of a pool's rows that pass, or have any other property.
 
@@ -237,7 +243,7 @@ def certify_rate(
         A uniform one or, without `guess` and `anytime`, a stratified one.
     outcomes : array_like
         True or false, or 1 or 0, for each of ``sample.rows``, in that order.
-    guess, side, delta, anytime, skipped_as_worst
+    guess, side, delta, anytime, skipped_as_worst, guess_came_first
         As in `certify_mean`.
 
     Returns
@@ -267,7 +273,9 @@ def certify_rate(
     if guesses is None:
         evidence = _counts(sample, checked == 1, checked != 0, anytime)
     else:
-        evidence = _bets(sample, checked, guesses, _UNIT, whole=True, anytime=anytime)
+        evidence = _bets(
+            sample, checked, guesses, _UNIT, whole=True, anytime=anytime, first=guess_came_first
+        )
     return _certificate(RateCertificate, sample, evidence, side, delta)
 
 
@@ -332,19 +340,28 @@ def _bets(
     *,
     whole: bool,
     anytime: bool,
+    first: bool,
 ) -> Bets:
-    check_flags(anytime=anytime)
+    check_flags(anytime=anytime, guess_came_first=first)
     rows, N = sample.rows, sample.design.N
     draws = Draws.plain(N, len(rows)) if guesses is None else Draws.of_pool(rows, guesses)
     if not anytime:
-        return Bets.of_uniform(rows, draws, values, between, whole=whole)
+        bets = Bets.of_uniform(rows, draws, values, between, whole=whole)
+        return replace(bets, guess_came_first=bool(first))
     if sample.design.seed is None:
         raise ValueError(
             "anytime=True needs the order of the draws, which is unknown for rows drawn elsewhere; "
             "draw them by Sample.uniform"
         )
     checks.refuse_reordered(sample, values)
-    return Bets(draws=draws, values=values, between=between, whole=whole, anytime=True)
+    return Bets(
+        draws=draws,
+        values=values,
+        between=between,
+        whole=whole,
+        anytime=True,
+        guess_came_first=bool(first),
+    )
 
 
 def _read_between(record: Record) -> tuple[float, float]:
