@@ -10,6 +10,10 @@ theme:
   name: material
   font: false
   palette:
+    - media: "(prefers-color-scheme)"
+      primary: black
+      accent: indigo
+      toggle: {icon: material/weather-sunny, name: Switch to light mode}
     - media: "(prefers-color-scheme: light)"
       scheme: default
       primary: black
@@ -19,7 +23,7 @@ theme:
       scheme: slate
       primary: black
       accent: indigo
-      toggle: {icon: material/weather-sunny, name: Switch to light mode}
+      toggle: {icon: material/brightness-auto, name: Follow the system}
   features:
     - content.code.copy
     - navigation.expand

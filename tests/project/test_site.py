@@ -56,6 +56,12 @@ SURVEY = """async () => {
         text: text.textContent,
     };
 }"""
+# The list of results grows as it is scrolled.
+ALL_LISTED = """() => {
+    document.querySelector(".md-search__scrollwrap").scrollBy(0, 1e6);
+    const total = parseInt(document.querySelector(".md-search-result__meta").textContent);
+    return document.querySelectorAll(".md-search-result__item").length === total;
+}"""
 # Of each page found, the link to its best part.
 RESULTS = """items => items.map(item => [...item.querySelectorAll(":scope > a")].at(-1).href)"""
 COLOURS = "x => [getComputedStyle(x).color, getComputedStyle(document.body).backgroundColor]"
@@ -163,10 +169,7 @@ def search(tab, address, query):
     box.press("End")  # the theme listens for keys
     items = tab.locator(".md-search-result__item")
     items.first.wait_for()
-    total = int(tab.locator(".md-search-result__meta").inner_text().split()[0])
-    while items.count() < total:  # the list grows as it is scrolled
-        items.last.evaluate("item => item.scrollIntoView()")
-        tab.wait_for_timeout(50)
+    tab.wait_for_function(ALL_LISTED, polling=100)
     return [re.sub(r"\?[^#]*", "", link) for link in items.evaluate_all(RESULTS)]
 
 
@@ -230,7 +233,6 @@ def check_dark_mode(tab, address):
         assert abs(ink - ground) > 150
         return ink > ground
 
-    tab.evaluate("localStorage.clear()")
     tab.emulate_media(color_scheme="dark")
     tab.goto(address + "proofs/mixture.html")
     assert is_light_on_dark()
