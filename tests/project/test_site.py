@@ -44,7 +44,8 @@ SURVEY = """async () => {
             .filter(x => getComputedStyle(x).overflowX !== "visible")
             .map(x => ({
                 formula: x.closest(".formula") !== null,
-                signed: getComputedStyle(x).boxShadow !== "none",
+                signed: getComputedStyle(x).boxShadow !== "none"
+                    && x.getBoundingClientRect().right + 3 <= innerWidth,
                 text: x.textContent.slice(0, 60),
             })),
         pictures: all("article img")
@@ -56,9 +57,10 @@ SURVEY = """async () => {
         text: text.textContent,
     };
 }"""
-# The list of results grows as it is scrolled.
+# The list of results grows each time that it is scrolled to its end.
 ALL_LISTED = """() => {
-    document.querySelector(".md-search__scrollwrap").scrollBy(0, 1e6);
+    const list = document.querySelector(".md-search__scrollwrap");
+    list.scrollTo(0, list.scrollTop ? 0 : list.scrollHeight);
     const total = parseInt(document.querySelector(".md-search-result__meta").textContent);
     return document.querySelectorAll(".md-search-result__item").length === total;
 }"""
