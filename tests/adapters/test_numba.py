@@ -26,6 +26,8 @@ from transbound_tables import numba as compiled
 from transbound_tables.numba import calls, kernels, operations
 from transbound_tables.query import inversion, problem
 
+pytestmark = pytest.mark.filterwarnings("ignore:delta=.*no confidence level")
+
 SIDES, PARTS = ("upper", "lower"), ("full", "unlabeled")
 every_kind = pytest.mark.parametrize(
     ("divergence", "side", "on"), list(itertools.product(("dstar", "kl"), SIDES, PARTS))
@@ -281,6 +283,13 @@ def test_bad_input_gets_the_error_of_query(count):
         assert_refused_alike("log_complexity", **{"m": 250, "N": 500} | change)
     for change in ({"q": 2}, {"epsilon": [1, math.nan]}):
         assert_refused_alike("kl_inverse", **{"q": 0.2, "epsilon": 1} | change)
+
+
+@pytest.mark.parametrize("delta", [0.95, [0.05, 0.95]])
+def test_a_confidence_level_given_as_delta_gets_the_warning_of_query(as_python, delta):
+    with pytest.warns(UserWarning, match="pass delta=0.05") as caught:
+        compiled.risk_bound(**GOOD | {"delta": delta})
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize(

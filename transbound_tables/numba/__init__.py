@@ -11,6 +11,7 @@ from typing import Literal, overload
 from numpy.typing import ArrayLike
 
 from .._loading import needs_extra
+from ..query.arguments import check_delta
 from ..query.format import Tabulated
 from ..query.table import Table
 from ..query.types import Floats, Number, Part, Real, Side
@@ -132,6 +133,7 @@ def risk_bound(
     >>> round(risk_bound(0.2, kl=5, m=250, N=500), 6)
     0.302691
     """
+    check_delta(delta)  # for its warning, which compiled code cannot give
     has_T = log_complexity is not None
     numbers = risk, kl, m, N, delta, log_complexity if has_T else 0.0
     return BOUNDS.run(numbers, (table, divergence, side, on, has_T), workers)
