@@ -18,7 +18,7 @@ from conftest import ROOT
 pytestmark = pytest.mark.slow
 
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 740}}
-PAPER = {"width": 718, "height": 1047}  # A4, less margins of 1 cm
+PAPER = {"width": 605, "height": 934}  # A4, less the theme's margins of 25 mm
 ANSWERS = {
     "lookup": ("reference/api.html#transbound_tables.lookup", "commands.html#transbound-lookup"),
     "anytime": "guide/labelling.html#stop-at-will-the-anytime-bound",
