@@ -234,3 +234,15 @@ def test_several_models_share_one_coding():
     assert [[pool.names[c] for c in codes] for codes in pool.codes.values()] == [
         ["b", "a"], ["c", "b"],
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(("first", "shift"), [(0, 1), (1, -1)])
+def test_classes_that_are_numbered_from_another_start_are_refused(first, shift):
+    predictions, sample = np.arange(400) % 4 + first, tt.Sample.uniform(400, 40, seed=1)
+    labels = predictions[sample.rows] + shift
+    for given in (labels, [f"{label}.0" for label in labels]):
+        with pytest.raises(ValueError, match=f"and the predictions from {first} to"):
+            tt.certify_classifier(predictions, sample, given)
+    mapped = {label + shift: label for label in range(first, first + 4)}
+    assert tt.certify_classifier(predictions, sample, labels, label_map=mapped).errors == 0
+    assert tt.certify_classifier(predictions, sample, labels, classes=range(5)).errors == 40

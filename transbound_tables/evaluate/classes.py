@@ -24,6 +24,7 @@ MISSING = -2  # no prediction
 MISSING_VALUES = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
 
 _ZEROS_AFTER_POINT = re.compile(r"\A(-?\d+)\.0+\Z", re.ASCII)
+_WHOLE = re.compile(r"-?\d{1,20}", re.ASCII)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 
 
@@ -75,7 +76,7 @@ def code_predictions(
     missing_as_errors: bool = False,
 ) -> Pool:
     """One coding for all the models. A value that `classes` lists is not missing."""
-    is_missing = missing_test(missing, _listed("classes", classes))
+    is_missing = missing_test(missing, listed_in("classes", classes))
     code_of: dict[object, int] = {}
     codes, names = {}, []
     N = None
@@ -111,7 +112,7 @@ def code_labels(
 
     `rows` are the labels' rows in the pool, for messages.
     """
-    listed = _listed("classes", classes)
+    listed = listed_in("classes", classes)
     is_missing = missing_test(missing, listed)
     unpredicted = _unpredicted(pool.values, listed)
     find = _finder(pool.values + unpredicted)
@@ -136,6 +137,8 @@ def code_labels(
     vouched = len(unpredicted) < len(listed)  # the user lists some of the pool's own classes
     if not named and not (vouched and max(places, default=DOUBT) >= 0):
         _refuse_strangers(pool.values, given)
+    if label_map is None:
+        _refuse_shifted(pool.values + unpredicted, given)
     doubtful: Counter[Name] = Counter()
     counts = histogram(found.codes[codes == DOUBT], len(places)).tolist()
     for name, count in zip(names_of(found.names, dates), counts, strict=True):
@@ -224,12 +227,12 @@ def _mapper(label_map: object, find: Callable[[object], int]) -> Callable[[objec
 def missing_test(missing: object, classes: Collection[object] = ()) -> Callable[[object], bool]:
     """A blank is missing whatever the list, unless it is a class."""
     values = [missing] if np.isscalar(missing) else missing
-    texts = {_whole(_text(value).strip()) for value in _listed("missing", values, gaps=True)} | {""}
+    texts = {_whole(_text(value).strip()) for value in ["", *listed_in("missing", values, True)]}
     kept = set(classes)
     return lambda value: value not in kept and _whole(_text(value).strip()) in texts
 
 
-def _listed(name: str, values: object, gaps: bool = False) -> list[object]:
+def listed_in(name: str, values: object, gaps: bool = False) -> list[object]:
     if values is None:
         return []
     if isinstance(values, Mapping | MappingView):
@@ -255,13 +258,27 @@ def _decimals(value: object) -> int:
     return max(0, -int(Decimal(text.replace(",", ".")).normalize().as_tuple().exponent))
 
 
+def _refuse_shifted(predicted: list[object], labels: list[object]) -> None:
+    """If one side counts from 0 and the other from 1, most labels name a class, but a wrong one."""
+    texts = [[_whole(_text(value).strip()) for value in side] for side in (predicted, labels)]
+    ours, theirs = ([int(text) for text in side if _WHOLE.fullmatch(text)] for side in texts)
+    starts = {min(ours, default=None), min(theirs, default=None)}
+    if starts == {0, 1} and max(theirs) - min(theirs) == max(ours) - min(ours):
+        raise ValueError(
+            f"the labels run from {min(theirs)} to {max(theirs)}, and the predictions from "
+            f"{min(ours)} to {max(ours)}. Number the classes alike or, if they are so numbered, "
+            "list them all in classes= (--classes)"
+        )
+
+
 def _refuse_strangers(predicted: list[object], labels: list[object]) -> None:
     if not labels:
         raise ValueError("no row has a label")
     raise ValueError(
         f"no label ({_some(labels)}) names a class that the pool predicts ({_some(predicted)}). "
-        "Give each row's true class; or say what each label means in label_map= (--label-map); "
-        "or, if all of these are classes, list all in classes= (--classes)"
+        "Give each row's true class; or, for a classifier, say what each label means in "
+        "label_map= (--label-map); or, if all of these are classes, list all in classes= "
+        "(--classes)"
     )
 
 
