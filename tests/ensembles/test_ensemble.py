@@ -212,7 +212,7 @@ def test_a_third_class_anywhere_removes_the_c_bound():
     assert tt.certify_ensemble(**ensemble(), classes={0, 1, 2}).c_bound is None
 
 
-def test_classes_admits_what_looks_like_two_codings():
+def test_a_listed_class_need_not_be_predicted():
     found = tt.certify_ensemble([[-1], [1]], [0, 1], [0, 1], posterior=[1], classes=[-1, 0, 1])
     assert found.risk == pytest.approx(0.5)
 
@@ -246,10 +246,11 @@ GOOD = {
         ({"predictions": [[0, 1], [None, 1], [0, 0]]}, r"missing .* None at index \(1, 0\)"),
         ({"predictions": np.ma.masked_equal(GOOD["predictions"], 1)}, "masked"),
         ({"predictions": [[0, 1], [0.7, 1], [0, 0]]}, "not scores or probabilities; got 0.7"),
-        ({"predictions": [[0, 1], [math.inf, 1], [0, 0]]}, "not scores or probabilities; got inf"),
-        ({"predictions": [[-1, 1], [1, 1], [1, 1]]}, r"one coding.* \{0, 1\} .* \{-1, 1\}"),
+        ({"predictions": [["0", "NA"]] * 3}, "predictions must have no missing value; got 'NA'"),
+        ({"labels": [1, 2]}, "labels run from 1 to 2, and the predictions from 0 to 1"),
         ({"predictions": np.arange(200_000).reshape(-1, 2)}, "at most 100,000 different classes"),
-        ({"labels": ["0", "1"]}, "one coding"),
+        ({"labels": ["a", "b"]}, r"no label \('a', 'b'\) names a class"),
+        ({"labels": [0, "N/A"]}, "labels must have no missing value; got 'N/A'"),
         ({"labels": ["a", math.nan]}, "labels must have no missing value; got nan at index 1"),
         ({"labels": [0, 1, 0]}, r"pass labels\[labeled\]"),
         ({"labels": [[0], [1]]}, r"each of the 2 labelled rows; got shape \(2, 1\)"),
@@ -267,8 +268,6 @@ GOOD = {
         ({"prior": [1, 1]}, "prior must sum to 1; got a sum of 2.0"),
         ({"prior": [1]}, "prior must have one weight for each of the 2 columns"),
         ({"prior": [1, 0]}, "0 wherever prior is 0.* got 0.5 at index 1"),
-        ({"classes": [0, 2]}, r"labels must be among classes, \{0, 2\}; got 1"),
-        ({"classes": [0], "labels": [0, 0]}, "predictions must be among classes"),
         ({"classes": 2}, "classes must be a list of classes; got 2"),
         ({"delta": 1.5}, "delta must be strictly between 0 and 1; got 1.5"),
         ({"divergence": "other"}, "divergence must be one of"),

@@ -87,8 +87,8 @@ def as_released(saved):
 def test_an_out_of_bag_certificate_has_its_own_conditions_and_may_have_no_sample():
     found, empty = out_of_bag(80), out_of_bag(0)
     assert "250 labelled examples are a uniform random subset of the 500" in found.conditions[0]
-    assert found.conditions[1:] == _OUT_OF_BAG
-    assert "80 out-of-bag examples" in str(found)
+    assert found.conditions[1:] == (_OUT_OF_BAG,)
+    assert "80 out-of-bag examples" in " ".join(str(found).split())
     assert (found.trivial, empty.trivial, empty.bound) == (False, True, 0.5)
     assert check(found.to_dict()) == check(empty.to_dict())
 

@@ -180,7 +180,7 @@ def test_numpy_may_be_set_to_raise(certify, dtype):
     with np.errstate(all="raise"):
         assert certify(**given) == expected
         with pytest.raises(ValueError, match="not scores"):
-            certify(predictions=np.where(VOTES, np.inf, 0).astype(dtype))
+            certify(predictions=np.where(VOTES, 0.75, 0).astype(dtype))
 
 
 @pytest.mark.slow

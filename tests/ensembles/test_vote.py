@@ -131,10 +131,11 @@ def test_the_widest_tie_grows_with_the_voters():
 
 def test_a_class_that_no_voter_predicts():
     predictions, labels = np.zeros((400, 3), int), np.arange(200) % 20 == 0
-    found = tt.certify_vote(predictions, first_half(200), labels)
+    found = tt.certify_vote(predictions, first_half(200), labels, classes=[0, 1])
     assert (found.labeled_errors, found.gibbs.risk) == (10, pytest.approx(0.05))
     assert found.unlabeled_errors == math.floor(200 * found.gibbs.bound)
-    contrary = tt.certify_vote(predictions, first_half(200), labels, classifier=np.ones(400, int))
+    options = {"classifier": np.ones(400, int), "classes": [0, 1]}
+    contrary = tt.certify_vote(predictions, first_half(200), labels, **options)
     assert (contrary.labeled_errors, contrary.trivial, contrary.refuted) == (190, True, False)
     assert "says nothing" in str(contrary)
 
@@ -180,7 +181,7 @@ def test_the_printed_certificate_rounds_up_and_states_its_conditions():
     [
         np.array([0.1, 0.7, 0.2], np.float32),
         np.array([2**63 + 3, 2**63 + 1, 2**63 + 2], np.uint64),
-        np.array(["spam", "jambon fumé", ""]),
+        np.array(["spam", "jambon fumé", "?"]),
         np.array(["a", 7, 7.5], object),
         np.array(list(Colour)),
         np.array(["2001-01-01", "2002-01-01", "1999-01-01"], "datetime64[ns]"),
@@ -194,6 +195,32 @@ def test_classes_may_be_any_values(values):
     assert tt.certify_vote(**given | coded) == tt.certify_vote(**given)
 
 
+@pytest.mark.parametrize("certify", [tt.certify_vote, tt.certify_ensemble])
+def test_a_label_in_doubt_helps_neither_end(certify):
+    given = pool(classes=2, m=150) | {"posterior": np.full(5, 0.2), "on": "unlabeled"}
+    spelled = [f" {label}.0" for label in given["labels"]]
+    assert certify(**given | {"labels": spelled}) == certify(**given)
+    with pytest.warns(UserWarning, match=r"name no class, 'unsure' \(40\)"):
+        found = certify(**given | {"labels": ["unsure"] * 40 + spelled[40:]})
+    assert getattr(found, "c_bound", None) is None
+    assert not tt.check(found.to_dict()).ignored
+    for truth in (given["labels"][:40], 1 - given["labels"][:40], [2] * 40):
+        labels = np.append(truth, given["labels"][40:])
+        known = certify(**given | {"labels": labels}, classes=[0, 1, 2])
+        assert found.gibbs.lower <= known.gibbs.lower
+        assert found.gibbs.upper >= known.gibbs.upper
+
+
+@pytest.mark.filterwarnings("ignore:In doubt")
+def test_many_classes_of_which_some_are_never_predicted_or_never_labelled():
+    truth, sample = np.arange(3000) % 1000, tt.Sample.uniform(3000, 300, seed=1)
+    predictions = np.where(truth % 10 == 5, 0, truth)[:, None]
+    given = predictions, sample, truth[sample.rows]
+    errors = np.count_nonzero(truth[sample.rows] % 10 == 5)
+    assert tt.certify_vote(*given, posterior=tt.fit_posterior(*given)).labeled_errors == errors
+    assert tt.certify_ensemble(*given, posterior=[1]).risk == pytest.approx(errors / 300)
+
+
 GOOD = {"predictions": [[0, 1], [1, 1], [0, 0]], "labeled": [0, 1], "labels": [0, 1]}
 
 
@@ -205,10 +232,7 @@ GOOD = {"predictions": [[0, 1], [1, 1], [0, 0]], "labeled": [0, 1], "labels": [0
         ({"trained_on": [0, 1]}, "hold some out"),
         ({"classifier": [0, 1]}, "classifier must have one prediction for each of the 3 rows"),
         ({"classifier": [0, None, 1]}, "classifier must have no missing value"),
-        ({"classifier": ["0", "1", "1"]}, "labels and classifier must use one coding"),
-        ({"classifier": [0, 1, 2], "classes": [0, 1]}, "classifier must be among classes"),
-        ({"labels": [-1, 1]}, "labels and predictions must use one coding"),
-        ({"labels": [0, 0], "classes": [0]}, "predictions must be among classes"),
+        ({"classifier": ["0", "1", "1"]}, "no voter predicts any of these"),
         ({"predictions": [[0, 0.7]] * 3}, "not scores"),
         ({"posterior": [0.5, 0.5], "prior": [1, 0]}, "0 wherever prior is 0"),
         ({"labeled": [0, 1, 2], "labels": [0, 1, 0], "on": "unlabeled"}, "no example is left"),

@@ -15,22 +15,19 @@ from ..certificates.base import BaseCertificate
 from ..certificates.document import Block, Listing
 from ..certificates.printing import confidence, format_outwards, format_rounded
 from ..certificates.schema import SCHEMA_VERSION, Json, Record
-from ..evaluate.pairing import refuse_misaligned_voters
-from ..evaluate.predictions import Predictions, check_labeled, check_labels, refuse_misaligned_rows
-from ..evaluate.sample import Sample, uniform_rows
+from ..evaluate.sample import Sample
 from ..pacbayes.certain import half
 from ..pacbayes.certificate import Certificate
 from ..pacbayes.certify import certificate_of
 from ..pacbayes.recheck import follows, recheck_gibbs, trusted
-from ..query import arguments
 from ..query.bounds import find, method_for
 from ..query.problem import Divergence, Guess, Method, Problem, checked_problem
 from ..query.table import Table
 from ..query.types import Part
-from .pool import refuse_undrawn
+from .pool import Pool
 from .statistics import measure
 from .votes import c_bound_from, pair_problem
-from .weights import check_weights, kl_divergence, normalised
+from .weights import kl_divergence, normalised
 
 
 @dataclasses.dataclass(frozen=True)
@@ -145,7 +142,7 @@ def certify_ensemble(
         The numbers of the m labelled rows, or a boolean mask of length N. Rows that look
         uneven are refused; for a pool in random order, pass `Sample.given(rows, N, shuffled=True)`.
     labels : array_like of shape (m,)
-        Their classes, in the same order and coded like `predictions`.
+        Their classes, in the same order, read as by `certify_classifier`.
     posterior, prior : array_like of shape (voters,)
         The weights of Q and P. Each must sum to 1 within 1e-5, and is then divided by its sum.
         The prior is uniform by default.
@@ -155,8 +152,8 @@ def certify_ensemble(
         Include the second-order bound, which takes half of delta from the others. Like
         `divergence`, choose it before seeing the result.
     classes : collection, optional
-        All the classes of the task, by default those in `predictions` and `labels`. Give it if
-        these show only two of more, because the C-bound is false then.
+        Classes that no voter need predict. Give it if `predictions` and `labels` show only two
+        classes of more, because the C-bound is false then.
     divergence, on, table, expect
         As for `risk_bound`.
 
@@ -180,22 +177,14 @@ def certify_ensemble(
     if not isinstance(second_order, bool | np.bool_):
         raise TypeError(f"second_order must be True or False; got {second_order!r:.80}")
     delta = float(problem.delta)
-    matrix = Predictions(predictions)
-    chosen = uniform_rows(labeled, matrix.shape[0], "certify_ensemble")
-    refuse_misaligned_rows(predictions, chosen, labels)
-    refuse_misaligned_voters(predictions, posterior=posterior, prior=prior)
-    N, voters = matrix.shape
-    Q = check_weights("posterior", posterior, matrix.shape)
-    P = np.full(voters, 1 / voters) if prior is None else check_weights("prior", prior, (N, voters))
-    kl = kl_divergence(Q, P)
-    rows = check_labeled(chosen, N)
-    m = len(rows)
-    arguments.check_sizes(m, N, on=on)
-    found = measure(matrix, rows, check_labels(labels, m, N), normalised(Q), classes, on)
-    refuse_undrawn(matrix, labeled, rows, np.zeros(m, bool))
+    pool = Pool(
+        predictions, labeled, labels, posterior=posterior, prior=prior, classes=classes, on=on
+    )
+    kl = kl_divergence(pool.posterior, pool.prior)
+    found = measure(pool, normalised(pool.posterior), on)
 
     share = half(delta) if second_order else delta
-    problem = problem._replace(risk=found.risk, kl=kl, m=m, N=N, delta=share)
+    problem = problem._replace(risk=found.risk, kl=kl, m=pool.m, N=pool.N, delta=share)
     gibbs = gibbs_certificate(method, problem, found.least_risk)
     d = found.disagreement
     twice = min(2 * gibbs.bound, 1.0)
@@ -214,8 +203,8 @@ def certify_ensemble(
         kl=kl,
         disagreement=d,
         delta=delta,
-        voter_count=voters,
-        class_count=found.class_count,
+        voter_count=pool.voters,
+        class_count=pool.class_count,
         gibbs=gibbs,
     )
 

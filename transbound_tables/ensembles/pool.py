@@ -1,14 +1,16 @@
-"""The checked arguments of `certify_vote` and `fit_posterior`, and the votes on each example."""
+"""An ensemble's checked arguments, and the votes on each example."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from ..evaluate import classes as rule
 from ..evaluate import predictions as checks
-from ..evaluate.columns import factorized
+from ..evaluate.columns import Coded, names_of
 from ..evaluate.pairing import refuse_misaligned_voters
 from ..evaluate.sample import Sample, uniform_rows
 from ..evaluate.sampling import check_drawn
@@ -45,15 +47,15 @@ class Pool:
         labels: object,
         *,
         prior: object,
-        trained_on: object,
         classes: object,
         on: str,
+        trained_on: object = None,
         posterior: object = None,
         classifier: object = None,
     ) -> None:
         self.matrix = checks.Predictions(predictions)
         self.N, self.voters = shape = self.matrix.shape
-        chosen = uniform_rows(labeled, self.N, "a vote's certificate")
+        chosen = uniform_rows(labeled, self.N, "an ensemble's certificate")
         checks.refuse_misaligned_rows(
             predictions, chosen, labels, trained_on=trained_on, classifier=classifier
         )
@@ -67,66 +69,81 @@ class Pool:
         self.m = len(rows)
         arguments.check_sizes(self.m, self.N, on=on)
         given = checks.check_labels(labels, self.m, self.N)
-        self.is_labeled: Flags = np.isin(np.arange(self.N), rows)
+        self.is_labeled: Flags = np.zeros(self.N, bool)
+        self.is_labeled[rows] = True
         self.in_sample = self.is_labeled.copy()
         self.in_sample[checks.check_trained_on(trained_on, rows, self.N)] = False
         self.trained = self.m - int(self.in_sample.sum())
         if self.trained == self.m < self.N:
             raise ValueError("trained_on holds every labelled row; hold some out of training")
 
-        self._declared = None if classes is None else set(checks.distinct("classes", classes))
-        self._seen = self._classes_of("labels", given)
-        self._labels = np.full(self.N, None, object)
-        self._labels[rows] = np.fromiter(given.tolist(), object, self.m)
-        self.classifier = None if classifier is None else checks.as_array("classifier", classifier)
-        if self.classifier is not None and self.classifier.shape != (self.N,):
-            raise ValueError(
-                f"classifier must have one prediction for each of the {self.N} rows of "
-                f"predictions; got shape {self.classifier.shape}"
-            )
-        self._deployed = self._classes_of("classifier", self.classifier)
-        refuse_undrawn(self.matrix, labeled, rows, ~self.in_sample[rows])
+        self.voted = checks.Classes("predictions", self.matrix.corner.dtype)
+        first_voter = np.empty(self.N, np.int32)
+        for span, block in self.matrix.blocks():
+            self.voted.add(block, span.start)
+            first_voter[span] = _numbered(block[:, 0], self.voted)
+        predicted = list(self.voted.codes)
+        self.classifier = None
+        if classifier is not None:
+            self.classifier, predicted = self._code_classifier(classifier, classes)
+        found = _code_labels(predicted, given, classes)
+        # A label in doubt is no voter's class, and may be one more class.
+        self.truth = np.full(self.N, NO_COLUMN, np.int32)
+        self.truth[rows] = np.where(found.codes == rule.DOUBT, NO_COLUMN, found.codes)
+        self.doubtful = int(np.count_nonzero(self.truth[self.in_sample] == NO_COLUMN))
+        self.class_count = len(found.names) + len(found.doubtful)
+        _refuse_undrawn(Coded(first_voter, predicted), labeled, rows, ~self.in_sample[rows])
+        for note in found.notes:
+            warnings.warn(f"{note} List true classes in classes=", UserWarning, stacklevel=3)
 
     def classifier_errors(self) -> int:
         """On the labelled examples."""
-        assert self.classifier is not None
-        pairs = self.classifier[self.is_labeled].tolist(), self._labels[self.is_labeled].tolist()
-        return sum(label not in {predicted} for predicted, label in zip(*pairs, strict=True))
+        return int(np.count_nonzero((self.classifier != self.truth) & self.is_labeled))
 
     def votes(self, used: Flags) -> Iterator[Votes]:
-        """Those of the `used` voters, a block at a time. Read it to the end, which checks more."""
-        found = checks.Classes("predictions", self.matrix.corner.dtype)
+        """Those of the `used` voters, a block at a time."""
+        deployed = self.truth if self.classifier is None else self.classifier
         for rows, block in self.matrix.blocks():
-            new = found.add(block, rows.start)
-            if self._declared is None:
-                checks.refuse_scores(new, self._seen)
-            else:
-                checks.refuse_strangers("predictions", new, self._declared)
-            columns = _numbered(block if used.all() else block[:, used], found)
-            truth = _numbered(self._labels[rows], found)
-            deployed = truth
-            if self.classifier is not None:
-                deployed = _numbered(self.classifier[rows], found)
-            yield _narrowed(Votes(rows, columns, truth, deployed))
-        if self._declared is None:
-            checks.refuse_other_coding(set(found.codes), self._seen)
-            checks.refuse_other_coding(self._deployed, self._seen | set(found.codes), "classifier")
+            columns = _numbered(block if used.all() else block[:, used], self.voted)
+            yield _narrowed(Votes(rows, columns, self.truth[rows], deployed[rows]))
 
-    def _classes_of(self, name: str, values: Array | None) -> set[object]:
-        found = [] if values is None else checks.distinct(name, values)
-        if self._declared is not None:
-            checks.refuse_strangers(name, found, self._declared)
-        return set(found)
+    def _code_classifier(self, classifier: object, classes: object) -> tuple[Array, list[object]]:
+        """Its codes, and the voters' classes followed by those that it alone predicts."""
+        given = checks.as_array("classifier", classifier)
+        if given.shape != (self.N,):
+            raise ValueError(
+                f"classifier must have one prediction for each of the {self.N} rows of "
+                f"predictions; got shape {given.shape}"
+            )
+        own = checks.distinct("classifier", given)
+        if classes is None and self.voted.codes.keys().isdisjoint(own):
+            raise ValueError(
+                f"classifier predicts {own!r:.80}, and no voter predicts any of these. Spell its "
+                "classes as the voters do or, if they are other classes, list them in classes="
+            )
+        both = checks.Classes("classifier", object)
+        both.add(np.fromiter([*self.voted.codes, *own], object), 0)
+        return _numbered(given, both), list(both.codes)
 
 
-def refuse_undrawn(
-    matrix: checks.Predictions, labeled: object, rows: Array, trained: Flags
-) -> None:
+def _code_labels(predicted: list[object], labels: Array, classes: object) -> rule.Labels:
+    """By the rule of `certify_classifier`, with no option to count what is missing as an error."""
+    is_missing = rule.missing_test(rule.MISSING_VALUES, rule.listed_in("classes", classes))
+    for name, values in ("predictions", predicted), ("labels", checks.distinct("labels", labels)):
+        for value in filter(is_missing, values):
+            raise ValueError(
+                f"{name} must have no missing value; got {value!r}. If it is a class, list it in "
+                "classes="
+            )
+    pool = rule.Pool({}, names_of(predicted, None), predicted)
+    return rule.code_labels(pool, labels, classes=classes)
+
+
+def _refuse_undrawn(first_voter: Coded, labeled: object, rows: Array, trained: Flags) -> None:
     """Check the rows against their seed, or else test them. The first voter stands for all."""
-    N, design = matrix.shape[0], labeled.design if isinstance(labeled, Sample) else None
+    N, design = len(first_voter.codes), labeled.design if isinstance(labeled, Sample) else None
     if design is None or design.seed is None:
-        classes = factorized("predictions", matrix.first_voter())[0]
-        parts, shuffled = {"first voter's class": classes}, bool(design and design.shuffled)
+        parts, shuffled = {"first voter's class": first_voter}, bool(design and design.shuffled)
         refuse_uneven(rows, N, parts=parts, trained=trained, shuffled=shuffled)
     elif trained.any():
         check_drawn(N, rows, trained, design.seed)

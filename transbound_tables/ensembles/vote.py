@@ -52,7 +52,7 @@ def certify_vote(
         The positions of the m labelled rows, or a boolean mask of length N. Rows that look
         uneven are refused; for a pool in random order, pass `Sample.given(rows, N, shuffled=True)`.
     labels : array_like of shape (m,)
-        Their classes, in the same order and coded like `predictions`.
+        Their classes, in the same order, read as by `certify_classifier`.
     posterior, prior : array_like of shape (voters,), optional
         Weights that sum to 1 within 1e-5. By default the prior is uniform, and the posterior is the
         prior. `fit_posterior` finds a good one.
@@ -72,7 +72,7 @@ def certify_vote(
     expect : (float, float), optional
         For "mixture": a guess of the Gibbs risk and KL, made before the sample is drawn.
     classes : collection, optional
-        Every class there is. Needed only if the labels look like another coding of the predictions.
+        Classes that no voter need predict. Their labels are then not in doubt.
     table : Table, optional
         The published table by default.
 
@@ -137,7 +137,8 @@ def certify_pool(
         problem = sample_problem(pool, options)._replace(kl=kl)
         risk, error = math.fsum(losses) / int(problem.m), weight_error(voters)
         highest = problem._replace(risk=min(risk + error, 1.0))
-        gibbs = gibbs_certificate(method, highest, least_risk=max(risk - error, 0.0))
+        least = max(risk - error - pool.doubtful / int(problem.m), 0.0)
+        gibbs = gibbs_certificate(method, highest, least)
     setting = Setting(
         "margin",
         "vote" if is_vote else "classifier",

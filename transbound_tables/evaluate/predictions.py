@@ -1,4 +1,4 @@
-"""Reading the voters' predictions a block at a time, and checking the labels against them."""
+"""Reading the voters' predictions a block at a time, and checking rows and labels."""
 
 from __future__ import annotations
 
@@ -62,9 +62,6 @@ class Predictions:
         self._rows = cast(_Sliceable, getattr(matrix, "iloc", matrix))
         self._least_rows = _FRAME_ROWS if hasattr(matrix, "columns") else 1
         self.corner = as_array("predictions", self._rows[:1])[:, :1]
-
-    def first_voter(self) -> Array:
-        return np.concatenate([block[:, 0].copy() for _, block in self.blocks()])
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         row_bytes = self.shape[1] * max(self.corner.itemsize, 8)
@@ -214,32 +211,6 @@ def distinct(name: str, values: object, gaps: bool = False) -> list[object]:
     return list(found.codes)
 
 
-def refuse_strangers(name: str, values: list[object], classes: set[object]) -> None:
-    for value in values:
-        if value not in classes:
-            raise ValueError(f"{name} must be among classes, {_listed(classes)}; got {value!r}")
-
-
-def refuse_scores(predicted: list[object], seen: set[object]) -> None:
-    for value in predicted:
-        if isinstance(value, float | np.floating) and value % 1 != 0 and value not in seen:
-            raise ValueError(
-                f"predictions must be classes, not scores or probabilities; got {value!r}, which "
-                f"is not among the labels {_listed(seen)}. If it is a class, list all in classes="
-            )
-
-
-def refuse_other_coding(
-    predicted: set[object], seen: set[object], name: str = "predictions"
-) -> None:
-    """A class can be absent from one side by chance. Strangers on both suggest two codings."""
-    if predicted - seen and seen - predicted:
-        raise ValueError(
-            f"labels and {name} must use one coding; the labels are {_listed(seen)} and the "
-            f"predictions are {_listed(predicted)}. If all are classes, list them in classes="
-        )
-
-
 def as_array(name: str, value: object, gaps: bool = False) -> Array:
     """Nulls become None. So do masked entries with `gaps`, and without it they are refused."""
     if hasattr(value, "__dask_graph__"):  # only the computed array shows its mask
@@ -303,8 +274,3 @@ def _is_missing(value: object) -> bool:
 def some(texts: list[str], most: int = 5) -> str:
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
-
-
-def _listed(classes: set[object]) -> str:
-    names = sorted(map(repr, classes))
-    return "{" + ", ".join(names[:6] + ["..."] * (len(names) > 6)) + "}"
