@@ -92,7 +92,7 @@ def with_column(rows, name, cells):
 
 @pytest.fixture(name="run")
 def run_fixture(tmp_path, monkeypatch, capsys):
-    """Runs a command beside pool.csv. Gives its JSON or text and its notes, or its one refusal."""
+    """Runs a command beside pool.csv. Gives its text or JSON less `data`, and notes; or why not."""
     monkeypatch.chdir(tmp_path)
     save("pool.csv", POOL)
 
@@ -104,6 +104,8 @@ def run_fixture(tmp_path, monkeypatch, capsys):
         if status:
             assert (out, err.count("\n")) == ("", 1)
             return err
-        return json.loads(out) if "--json" in command else out, err
+        if "--json" not in command:
+            return out, err
+        return {key: x for key, x in json.loads(out).items() if key != "data"}, err
 
     return run

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple, cast
 
 from .certificates.base import BaseCertificate
-from .certificates.document import visible
+from .certificates.document import one_line, visible
 from .certificates.schema import Record
 from .ensembles.certificate import recheck as recheck_ensemble
 from .ensembles.vote_certificate import recheck as recheck_vote
@@ -20,6 +20,7 @@ from .evaluate.target import OfFixedModel, Target, meets
 from .pacbayes.recheck import recheck as recheck_gibbs
 from .query.table import Table
 
+_MOST_CONDITIONS = 100
 _QUESTIONS: tuple[type[Claims], ...] = (
     MeanCertificate,
     RateCertificate,
@@ -49,7 +50,32 @@ def of_fixed_model(record: Record) -> OfFixedModel:
 def _recheck_fixed_model(record: Record, table: Table | None) -> str:
     counted = isinstance(of_fixed_model(record), ClassifierCertificate)
     saved = "counts" if counted else "labels, what is known of the pool"
-    return f"The {saved}, and how their rows were drawn, are taken as saved."
+    words = f"The {saved}, and how their rows were drawn, are taken as saved."
+    if "data" in record:
+        _check_data(record.record("data"))
+        words += (
+            " Its `data` was not checked, since that takes the files: give them to "
+            "`transbound check` after --pool and --labels."
+        )
+    if "unverified" in record:
+        conditions = record.items("unverified", _MOST_CONDITIONS)
+        if not all(isinstance(condition, str) for condition in conditions):
+            raise record.malformed("unverified", "a list of sentences")
+        if conditions:
+            words += f" It lists as unverified: {one_line(' '.join(map(str, conditions)))}"
+    return words
+
+
+def _check_data(data: Record) -> None:
+    """Its form only."""
+    for key in ("files", "options", "digests"):
+        if (key == "files" or key in data) and not isinstance(data[key], dict):
+            raise data.malformed(key, "an object")
+    files = data.record("files")
+    for role in cast(Mapping[str, object], data["files"]):
+        file = files.record(role)
+        if not (isinstance(file["name"], str) and isinstance(file["sha256"], str | None)):
+            raise files.malformed(role, "a name and a SHA-256")
 
 
 # Each raises, or says what it takes on trust.

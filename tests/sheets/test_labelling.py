@@ -378,7 +378,7 @@ def test_a_sheet_of_the_last_release_is_held_to_its_pool(run, old, new, message)
         shutil.copy(ROOT / "tests" / "released" / "7d63396" / name, name)
     command = "certify pool.csv --labels sample.csv"
     assert run(f"{command} --json")[0]["errors"] == 4
-    assert run(f"{command} --anytime --json")[0]["anytime"]
+    assert run(f"{command} --anytime --group region --json")[0]["anytime"]
     pool = Path("pool.csv")
     pool.write_text(pool.read_text("utf-8").replace(old, new), "utf-8")
     assert message in run(command, status=1)

@@ -5,21 +5,23 @@ from __future__ import annotations
 import argparse
 import decimal
 import json
+import re
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..certificates.schema import LARGEST_FILE, json_ready
 from ..query.arguments import PARTS, SIDES
 from ..query.bounds import METHODS
 from ..query.table import Table
-from ..sheets.numbers import refuse_confidence
+from ..sheets.numbers import MARKS, refuse_confidence
 from .guard import guarded
 
 if TYPE_CHECKING:
     from ..sheets.rows import Reading
 
 DEFAULT_DELTA = 0.05
+NOT_SHOWN = 3  # the exit status if a target is not reached
 POOL_HELP = "CSV, JSON Lines, Parquet or xlsx, with a row for each example; - is standard input"
 
 
@@ -40,10 +42,11 @@ class Parser(argparse.ArgumentParser):
 
 
 def _join_negative_numbers(argv: Sequence[str]) -> list[str]:
-    """argparse would take the value in `--kl -6.4e-8` for an option."""
+    """argparse would take the value in `--kl -6.4e-8` for an option. It knows -1 and -0.5."""
     joined: list[str] = []
     for word in argv:
         negative = word[:1] == "-" and (word[1:2].isdigit() or word[1:2] == "." or word == "-inf")
+        negative = negative and not re.fullmatch(r"-\d*\.?\d+", word)
         if negative and joined and joined[-1].startswith("--") and "=" not in joined[-1]:
             joined[-1] += f"={word}"
         else:
@@ -119,8 +122,15 @@ _FILE_OPTIONS: dict[str, dict[str, object]] = {
     },
     "empty-rows": {"choices": ("skip", "keep"), "help": "whether a row of empty cells counts"},
     "worksheet": {"metavar": "NAME", "help": "of a workbook in which several could be meant"},
+    "decimal": {"choices": tuple(MARKS), "help": "settles a grade or a score such as 1,250"},
 }
 _OF_LABELS = ("encoding", "quotes", "worksheet")
+# The settings of each option for reading a pool and its labels, by its name in the namespace.
+POOL_OPTIONS: dict[str, Mapping[str, Any]] = {
+    "column": {"action": "append"},
+    **{name.replace("-", "_"): settings for name, settings in _FILE_OPTIONS.items()},
+    **{f"labels_{name}": _FILE_OPTIONS[name] for name in _OF_LABELS},
+}
 
 
 def add_file_options(parser: argparse.ArgumentParser, example: str, *more: str) -> None:
@@ -140,7 +150,7 @@ def add_file_options(parser: argparse.ArgumentParser, example: str, *more: str) 
 
 def add_pool_options(parser: argparse.ArgumentParser, with_labels: bool = False) -> None:
     own = [f"labels-{name}" for name in _OF_LABELS if with_labels]
-    add_file_options(parser, "prediction=y_pred", "empty-rows", "worksheet", *own)
+    add_file_options(parser, "prediction=y_pred", "empty-rows", "worksheet", "decimal", *own)
 
 
 def reading(options: argparse.Namespace, labels: bool = False) -> Reading:

@@ -147,6 +147,8 @@ def _page(found: OfFixedModel, saved: dict[str, Json], name: str) -> Iterator[st
         "The design": [description, "This holds provided that:", Points(found.conditions)],
         "The data": _data(saved),
     }
+    if unverified := list(map(one_line, saved.get("unverified", ()))):
+        sections["The design"] += ["And that, which the files cannot show:", Points(unverified)]
     for title, blocks in sections.items():
         yield f"<section><h2>{title}</h2>{as_html(blocks)}</section>"
     yield f"<section><h2>To check it</h2><pre>{_text(_command(saved, name))}</pre>"
@@ -201,7 +203,20 @@ def _data(saved: dict[str, Json]) -> list[Block]:
         one_line(f"{role}: {file['name']}, SHA-256 {file['sha256'] or 'unknown, as it was a pipe'}")
         for role, file in files.items()
     ]
+    if options := options_in_words(saved.get("data", {}).get("options", {})):
+        lines.append(f"options: {options}")
     return [Points(lines)] if lines else ["It was passed in from Python, and no file was named."]
+
+
+def options_in_words(options: Mapping[str, Json]) -> str:
+    """As they would be typed."""
+    words = []
+    for name, value in options.items():
+        option = f"--{name.replace('_', '-')}"
+        values = [] if value is True else value if isinstance(value, list) else [value]
+        texts = [f"{x!r}".removesuffix(".0") if isinstance(x, float) else str(x) for x in values]
+        words += [y for x in texts for y in (option, x)] if name == "column" else [option, *texts]
+    return one_line(shlex.join(words))
 
 
 def _command(saved: dict[str, Json], name: str) -> str:

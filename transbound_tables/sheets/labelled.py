@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluate.columns import Coded
+from ..certificates.schema import Json
+from ..evaluate.columns import Coded, histogram
 from ..evaluate.design import Design
 from ..evaluate.sample import Sample
 from ..evaluate.sampling import LARGEST_SAMPLE, draw_sample
 from ..query.types import Array, Integers
+from .designs import redraw
 from .pool import ORDER, STAMP, Pool
 from .returned import Returned
 from .rows import FileError
@@ -24,6 +26,8 @@ class Drawing(NamedTuple):
     seed: int | None = None
     anytime: bool = False
     shuffled: bool = False
+    design: Design | None = None  # a certificate's, for labels without a stamp
+    terms: Mapping[str, Json] = {}  # as a stamp would have them
 
 
 class Labelled(NamedTuple):
@@ -33,23 +37,26 @@ class Labelled(NamedTuple):
     listed: Array | None  # if a sheet has another order: the places of its rows in `sample.rows`
     unverified: list[str]  # conditions that the files could not show
     notes: list[str]
+    steering: Mapping[str, int] = {}  # the named columns that the draw could go by
+    bound: frozenset[int] = frozenset()  # the columns that every stamp digests whole
 
 
 def from_sheet(
-    pool: Pool, columns: Sequence[int], sheet: Returned, names: Sequence[str], said: Drawing
+    pool: Pool, columns: Mapping[str, int], sheet: Returned, names: Sequence[str], said: Drawing
 ) -> Labelled:
-    """Reads `columns` of the pool. `names` are the sheet's columns of labels."""
-    places = [at for x in sheet.stamps if isinstance(x, Stamp) for at in x.places(pool)]
-    pool.read({*columns, *(at for at in places if at is not None)}, sheet.rows)
+    """Reads the named `columns` of the pool. `names` are the sheet's columns of labels."""
+    stamped = [x.named(pool) if isinstance(x, Stamp) else {} for x in sheet.stamps]
+    pool.read_named([pair for named in (columns, *stamped) for pair in named.items()], sheet.rows)
     labels = {name: _coded(sheet.column(name)) for name in names}
-    drawn, unverified = None, []
+    drawn, unverified, bound = None, [], frozenset[int]()
     if sheet.stamps:
-        said = _as_stamped(sheet, said)
-        drawn = _checked_draw(pool, sheet, names)
-        unverified = _unstamped(pool, sheet, places)
+        said, columns = _as_stamped(sheet, said), stamped[0]
+        bound = frozenset.intersection(*(frozenset(named.values()) for named in stamped))
+        drawn = _checked_draw(pool, sheet, columns)
+        unverified = _unstamped(pool, sheet, bound)
     for at in np.flatnonzero(sheet.rows >= pool.N)[:1].tolist():
         raise sheet.fault(at, f"not in the pool, whose rows are 0 to {pool.N - 1}")
-    found = _in_order(pool.N, sheet.rows, labels, said, drawn, sheet)
+    found = _in_order(pool, columns, sheet.rows, labels, said, drawn, sheet)
     sheet.refuse_other_cells(pool, names)
     if not sheet.stamps:
         unverified = _unverified(found, said, "deleted")
@@ -58,11 +65,15 @@ def from_sheet(
     notes = [f"{sheet.name}: {note}" for note in sheet.file.notes.values()]
     if any(name in pool.rows.columns for name in names):
         notes.append(f"used the labels of {sheet.name} only, not the pool's own")
-    return found._replace(unverified=unverified, notes=notes + found.notes)
+    return found._replace(unverified=unverified, notes=notes + found.notes, bound=bound)
 
 
 def from_pool(
-    pool: Pool, columns: Sequence[int], names: Sequence[str], said: Drawing, blank: Sequence[str]
+    pool: Pool,
+    columns: Mapping[str, int],
+    names: Sequence[str],
+    said: Drawing,
+    blank: Sequence[str],
 ) -> Labelled:
     """The labels are in the pool. A row was drawn unless they are all empty, or one of `blank`."""
     for name in names:
@@ -71,19 +82,12 @@ def from_pool(
             raise FileError(
                 f"no column {title!r} holds labels; give --labels FILE, or --column {name}=TITLE"
             )
-    pool.read({*columns, *(pool.rows.columns[name] for name in names)})
+    pool.read_named([*columns.items(), *((name, pool.rows.columns[name]) for name in names)])
     filled = _filled({name: pool.column(name) for name in names}, blank)
     rows = np.flatnonzero(filled).astype(np.int32)
     labels = {name: Coded(pool.column(name).codes[rows], pool.column(name).names) for name in names}
-    found = _in_order(pool.N, rows, labels, said, None, None)
+    found = _in_order(pool, columns, rows, labels, said, None, None)
     return found._replace(unverified=_unverified(found, said, "left without a label"))
-
-
-def redraw(design: Design, pool: Pool, m: int) -> Sample:
-    """The first m rows of a stamp's design."""
-    if design.name != "uniform" or design.seed is None:
-        raise ValueError(f"this release cannot draw a {design.name} sample from a file")
-    return Sample.uniform(pool.N, m, seed=design.seed)
 
 
 def _as_stamped(sheet: Returned, said: Drawing) -> Drawing:
@@ -104,7 +108,7 @@ def _as_stamped(sheet: Returned, said: Drawing) -> Drawing:
     return said._replace(seed=largest.seed, anytime=anytime)
 
 
-def _checked_draw(pool: Pool, sheet: Returned, names: Sequence[str]) -> Sample:
+def _checked_draw(pool: Pool, sheet: Returned, columns: Mapping[str, int]) -> Sample:
     """The sample of the largest stamp, if the pool is as every stamp has it."""
 
     def refuse(change: str | None) -> None:
@@ -118,20 +122,19 @@ def _checked_draw(pool: Pool, sheet: Returned, names: Sequence[str]) -> Sample:
     refuse(None if pool.N == design.N else f"it had {design.N:,} rows, and has {pool.N:,}")
     for stamp in sheet.stamps:
         refuse(stamp.change(pool))
-    sample = redraw(design, pool, design.m)
-    own_labels = [pool.rows.columns[name] for name in names if name in pool.rows.columns]
+    sample = redraw(design, pool, columns, getattr(sheet.stamps[0], "terms", {}))
     for stamp in sheet.stamps:
         if isinstance(stamp, Stamp):
-            refuse(stamp.change_in(pool, sample.rows[: stamp.design.m], own_labels))
+            refuse(stamp.change_in(pool, sample.rows[: stamp.design.m]))
     return sample
 
 
-def _unstamped(pool: Pool, sheet: Returned, places: Sequence[int | None]) -> list[str]:
+def _unstamped(pool: Pool, sheet: Returned, bound: frozenset[int]) -> list[str]:
     """The conditions on required columns that the stamp does not digest whole."""
     stamp, conditions = sheet.stamps[0], []
     for name in pool.rows.wanted.required if isinstance(stamp, Stamp) else ():
         at = pool.rows.columns[name]
-        if at not in places:
+        if at not in bound and name != "group":
             conditions.append(
                 f"The column {pool.rows.titles[at]!r} is as it was when the sample was drawn, or "
                 "owes nothing to the sample."
@@ -140,7 +143,8 @@ def _unstamped(pool: Pool, sheet: Returned, places: Sequence[int | None]) -> lis
 
 
 def _in_order(
-    N: int,
+    pool: Pool,
+    columns: Mapping[str, int],
     rows: Array,
     labels: Mapping[str, Coded],
     said: Drawing,
@@ -148,9 +152,15 @@ def _in_order(
     sheet: Returned | None,
 ) -> Labelled:
     """`labels` follow `rows`. No drawn row is dropped, but at the end of an anytime sample."""
-    filled = _filled(labels)
+    N, filled = pool.N, _filled(labels)
+    strata = pool.values("strata", columns["strata"]) if "strata" in columns else None
     if not filled.any():
         raise ValueError(f"{sheet.name if sheet else 'the pool'}: no row has a label")
+    if said.design and not drawn:
+        counts = histogram(strata.codes[rows], len(strata.names)).tolist() if strata else []
+        drawn = redraw(said.design, pool, columns, {**said.terms, "counts": counts})
+    elif strata and said.seed is not None and not drawn:
+        raise ValueError("--seed checks a uniform sample, so cannot go with --strata")
     if said.seed is not None:
         # Without a stamp, far enough to tell skipped rows from another seed.
         far = min(2 * len(rows) + 100, N, LARGEST_SAMPLE)
@@ -171,7 +181,7 @@ def _in_order(
     else:
         in_order = np.empty_like(rows)
         in_order[places] = rows
-        sample = Sample.given(in_order[:m], N, shuffled=said.shuffled)
+        sample = Sample.given(in_order[:m], N, strata, shuffled=said.shuffled)
     ordered = {}
     for name, (codes, texts) in labels.items():
         texts = list(texts) if "" in texts else [*texts, ""]
@@ -183,7 +193,7 @@ def _in_order(
     )
     resorted = sheet is not None and (np.diff(places) < 0).any()
     return Labelled(
-        sample, said.anytime, ordered, places[places < m] if resorted else None, [], notes
+        sample, said.anytime, ordered, places[places < m] if resorted else None, [], notes, columns
     )
 
 

@@ -37,6 +37,7 @@ class Reading(NamedTuple):
     empty_rows: str | None = None
     repeated_header: str | None = None
     worksheet: str | None = None
+    decimal: str | None = None
     prefix: str = "--"  # of the options for this file's encoding, quotes and worksheet
 
 

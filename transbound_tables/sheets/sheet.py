@@ -90,12 +90,13 @@ class Sheet:
         return data if data.isascii() else codecs.BOM_UTF8 + data
 
 
-def shown_columns(pool: Pool, show: Sequence[str] | None, hidden: Sequence[str]) -> list[int]:
-    """Those that `--show` picks, or else all but the columns with the `hidden` names."""
-    rows = pool.rows
-    secret = {rows.columns[name] for name in hidden if name in rows.columns}
+def shown_columns(
+    pool: Pool, show: Sequence[str] | None, hidden: Sequence[int], unasked: Sequence[int]
+) -> list[int]:
+    """Those that `--show` picks, or else all but the `unasked`. The `hidden` are never shown."""
+    rows, secret = pool.rows, set(hidden)
     if show is None:
-        return [at for at in range(len(rows.titles)) if at not in secret]
+        return [at for at in range(len(rows.titles)) if at not in secret and at not in unasked]
     titles = [
         x for title in show for x in ([title] if find(rows.titles, title) else title.split(","))
     ]

@@ -10,19 +10,19 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
 
-from ..certificates.schema import Record
+from ..certificates.schema import Json, Record
 from ..evaluate.columns import Coded
 from ..evaluate.design import Design, digest_of
 from ..evaluate.sample import Sample
 from ..query.types import Array
-from .pool import Pool
-from .rows import Cell, text_of
+from .pool import Pool, role_of
+from .rows import Cell, find, text_of
 
 NAMED_COLUMNS = 32  # any further ones share a digest
 
@@ -39,24 +39,33 @@ class Stamp(NamedTuple):
     whole: list[tuple[str, str, str]]  # the name, title and digest of columns, over all rows
     drawn: list[tuple[str, str]]  # the title and digest of the others, over the drawn rows
     rest: tuple[int, str]  # how many more there are, and their digest
+    terms: Mapping[str, Json] = {}  # what else the draw took, and the titles `asked`
 
     @classmethod
-    def of(cls, pool: Pool, sample: Sample, anytime: bool, left_out: Collection[int]) -> Stamp:
-        """The columns that were read are digested whole."""
+    def of(
+        cls,
+        pool: Pool,
+        sample: Sample,
+        anytime: bool,
+        left_out: Collection[int],
+        terms: Mapping[str, Json],
+    ) -> Stamp:
+        """The named columns have been read, and are digested whole."""
         titles = _titles(pool)
+        named = {name: at for name, at in pool.rows.columns.items() if at not in left_out}
         whole = [
-            (name, titles[at], _exactly(pool.columns[at]))
-            for name, at in pool.rows.columns.items()
-            if at in pool.columns
+            (name, pool.rows.titles[at], digest_whole(pool, name, at)[:16])
+            for name, at in named.items()
         ]
         digests = _digests(pool, sample.rows)
-        others = [at for at in range(len(titles)) if at not in {*pool.columns, *left_out}]
+        others = [at for at in range(len(titles)) if at not in {*named.values(), *left_out}]
         drawn = [(titles[at], digests[at]) for at in others[:NAMED_COLUMNS]]
         rest = [digests[at] for at in others[NAMED_COLUMNS:]]
-        return cls(sample.design, anytime, whole, drawn, (len(rest), _hash(rest)[:8]))
+        return cls(sample.design, anytime, whole, drawn, (len(rest), _hash(rest)[:8]), terms)
 
     def __str__(self) -> str:
-        packed = zlib.compress(json.dumps([self.design.to_dict(), *self[1:]]).encode())
+        fields = [self.design.to_dict(), *self[1 : None if self.terms else -1]]
+        packed = zlib.compress(json.dumps(fields).encode())
         return _VERSION + base64.urlsafe_b64encode(packed).decode().rstrip("=") + "z"
 
     @classmethod
@@ -64,13 +73,16 @@ class Stamp(NamedTuple):
         unpacker = zlib.decompressobj()
         try:
             packed = base64.urlsafe_b64decode(cell.removeprefix(_VERSION)[:-1] + "==")
-            design, anytime, whole, drawn, rest = json.loads(unpacker.decompress(packed, _LONGEST))
+            design, anytime, whole, drawn, rest, *terms = json.loads(
+                unpacker.decompress(packed, _LONGEST)
+            )
             stamp = cls(
                 Design.read(Record(design)),
                 anytime is True,
                 [(str(name), str(title), str(digest)) for name, title, digest in whole],
                 [(str(title), str(digest)) for title, digest in drawn],
                 (int(rest[0]), str(rest[1])),
+                dict(*terms),
             )
         except (ValueError, TypeError, LookupError, zlib.error):
             return None
@@ -78,9 +90,19 @@ class Stamp(NamedTuple):
             stamp if unpacker.eof and cell.startswith(_VERSION) else None
         )  # so its sum was checked
 
+    def titles(self, role: str) -> list[str]:
+        """Of the columns with this role, in the order in which they were given."""
+        entries = sorted(self.whole, key=lambda entry: (len(entry[0]), entry[0]))
+        return [title for name, title, _ in entries if role_of(name) == role]
+
+    def named(self, pool: Pool) -> dict[str, int]:
+        """The place of each column that it digests whole, if the pool has it."""
+        pairs = zip(self.whole, self.places(pool), strict=True)
+        return {name: at for (name, _, _), at in pairs if at is not None}
+
     def places(self, pool: Pool) -> list[int | None]:
         """Of the columns that it digests whole: by title, or else by name."""
-        titles = _titles(pool)
+        titles = pool.rows.titles
         named = [pool.rows.columns.get(name) for name, _, _ in self.whole]
         return [
             titles.index(title) if title in titles and (at is None or titles[at] != title) else at
@@ -89,17 +111,17 @@ class Stamp(NamedTuple):
 
     def change(self, pool: Pool) -> str | None:
         """How the columns that it digests whole have changed. They have been read."""
-        for (_, title, digest), at in zip(self.whole, self.places(pool), strict=True):
+        for (name, title, digest), at in zip(self.whole, self.places(pool), strict=True):
             if at is None:
                 return f"its column {title!r} is gone"
-            if _exactly(pool.columns[at]) != digest:
+            if digest_whole(pool, name, at)[:16] != digest:
                 return f"its column {title!r} differs, or the order of the rows"
         return None
 
-    def change_in(self, pool: Pool, rows: Array, left_out: Collection[int]) -> str | None:
+    def change_in(self, pool: Pool, rows: Array) -> str | None:
         """How the drawn rows have changed. Columns may have been added, moved or renamed."""
         titles, digests = _titles(pool), _digests(pool, rows)
-        known = {*self.places(pool), *left_out}
+        known = {*self.places(pool), *label_columns(pool, self.terms)}
         for title, digest in self.drawn:
             same = [at for at, other in enumerate(titles) if other == title]
             found = [at for at in same or range(len(titles)) if digests[at] == digest]
@@ -110,6 +132,35 @@ class Stamp(NamedTuple):
         if _hash(rest)[:8] != self.rest[1]:
             return f"a column after {self.drawn[-1][0]!r} differs in the drawn rows, or has moved"
         return None
+
+
+def label_columns(pool: Pool, terms: Mapping[str, Json]) -> list[int]:
+    """The pool's own labels, which are neither shown nor digested."""
+    rows, asked = pool.rows, terms.get("asked", ())
+    places = [at for title in asked for at in find(rows.titles, title)]
+    if asked:  # then `certify` calls one of those the label
+        places += set(find(rows.titles, "label")) - set(rows.columns.values())
+    return sorted({*places, *([rows.columns["label"]] if "label" in rows.columns else [])})
+
+
+def digest_whole(pool: Pool, name: str, at: int) -> str:
+    """Of a named column that has been read."""
+    values = pool.columns[at] if name in ("group", "strata") else pool.values(name, at)
+    if isinstance(values, Coded):
+        return _exactly(values)
+    # To 24 bits, since programs keep different numbers of a fraction's digits.
+    return digest_of(((values + 0.0).view(np.int64) + 2**28) >> 29)
+
+
+def digest_by_value(column: Coded) -> str:
+    """Of labels, which may have been through a spreadsheet."""
+    used = np.unique(column.codes).tolist()
+    texts, ranks = np.unique(
+        np.array([by_value(column.names[code]) for code in used], object), return_inverse=True
+    )
+    codes = np.zeros(len(column.names), np.int32)
+    codes[used] = ranks
+    return _exactly(Coded(codes[column.codes], texts.tolist()))
 
 
 def by_value(cell: Cell) -> str:
@@ -137,7 +188,7 @@ def _digests(pool: Pool, rows: Array) -> list[str]:
 
 def _exactly(column: Coded) -> str:
     names: Sequence[str] = list(map(str, column.names))
-    return _hash([digest_of(np.asarray(column.codes)), *names])[:16]
+    return _hash([digest_of(np.asarray(column.codes)), *names])
 
 
 def _hash(texts: Iterable[str]) -> str:

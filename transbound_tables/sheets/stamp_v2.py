@@ -57,7 +57,8 @@ class StampV2(NamedTuple):
         """How the pool has changed. This takes a pass."""
         if "prediction" not in pool.rows.columns:
             return "its column 'prediction' is gone"
-        others = [at for at in range(len(pool.rows.titles)) if at not in pool.rows.columns.values()]
+        ours = [pool.rows.columns.get(name) for name in ("prediction", "label")]
+        others = [at for at in range(len(pool.rows.titles)) if at not in ours]
         digests = {at: hashlib.sha256() for at in others[:_SEARCHED_COLUMNS]}
 
         def digest_block(block: Block) -> None:
