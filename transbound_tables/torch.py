@@ -62,6 +62,8 @@ def risk_bound(
         Rounded outwards, with the dtype and device of `risk`. They are those of `kl` if that
         alone is a tensor, or is alone on an accelerator.
     """
+    if any(map(_hides_gradient, (risk, kl, m, N, delta, log_complexity))):
+        raise TypeError("a tensor in a list or tuple would get no gradient; use torch.stack")
     floating = [x for x in (risk, kl) if isinstance(x, Tensor) and x.is_floating_point()]
     # A scalar may stay on the CPU beside a tensor on another device.
     leader = min(floating, key=lambda x: x.is_cpu) if floating else torch.empty(())
@@ -90,6 +92,12 @@ def risk_bound(
         )
 
     return _Objective.apply(evaluate, risk, kl, m, N, delta, log_complexity)[0]
+
+
+def _hides_gradient(value: object) -> bool:
+    return isinstance(value, list | tuple) and any(
+        item.requires_grad if isinstance(item, Tensor) else _hides_gradient(item) for item in value
+    )
 
 
 def _on_cpu(value: object) -> object:

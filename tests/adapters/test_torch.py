@@ -140,3 +140,10 @@ def test_flushing_subnormals_is_safe_or_refused():
                 tt.kl_inverse(0, value)
     finally:
         torch.set_flush_denormal(False)
+
+
+def test_tensors_in_a_list_do_not_lose_their_gradient_silently():
+    risk, kl = (torch.tensor(value, requires_grad=True) for value in (0.1, 5.0))
+    for given in (([risk, risk], kl), (risk, [[kl], [kl]])):
+        with pytest.raises(TypeError, match=r"torch\.stack"):
+            bound(*given)
