@@ -216,7 +216,11 @@ def test_what_cloning_resets_is_not_refused():
 @pytest.mark.parametrize("frozen", [True, False])
 def test_a_model_fitted_elsewhere_spends_every_label_and_survives_cloning(frozen):
     elsewhere = DecisionTreeClassifier().fit([[-1, 0], [1, 0]], [0, 1])
-    model = wrapped(FrozenEstimator(elsewhere)) if frozen else wrapped(elsewhere, prefit=True)
+    model = wrapped(elsewhere, prefit=True)
+    if frozen:
+        with pytest.raises(ValueError, match="frozen_never_saw_labels=True"):
+            fitted(FrozenEstimator(elsewhere))
+        model = wrapped(FrozenEstimator(elsewhere), frozen_never_saw_labels=True)
     found = clone(model).fit(X, Y, labeled=ROWS).certificate_
     assert found == tt.certify_classifier((X[:, 0] > 0) * 1, ROWS, Y)
     assert "not fitted, tuned or chosen with the labelled rows" in found.conditions[0]
@@ -268,7 +272,7 @@ def test_every_coding_of_the_classes_gives_one_bound(y):
 
 @pytest.mark.parametrize("names", [["NA", "None"], ["Cat", "cat"]])
 def test_text_that_could_mean_something_else_is_a_class(names):
-    model = fitted(DummyClassifier(), y=np.array(names)[Y])
+    model = wrapped(DummyClassifier()).fit(X, np.array(names)[Y], labeled=ROWS, missing=())
     assert model.certificate_.errors == fitted(DummyClassifier()).certificate_.errors > 30
 
 
@@ -278,6 +282,17 @@ def test_the_first_rows_are_a_sample_only_of_a_shuffled_pool():
     sample = tt.Sample.given(range(100), 240, shuffled=True)
     assert wrapped().fit(X, TRUTH[:100], labeled=sample).certificate_.m == 100
     assert wrapped().fit(X, TRUTH[:100], labeled=range(100), shuffled=True).certificate_.m == 100
+
+
+def test_labels_in_the_order_of_the_pool_and_not_of_their_rows():
+    pandas = pytest.importorskip("pandas")
+    inputs, sample = np.arange(2000)[:, None] % 4, tt.Sample.uniform(2000, 200, seed=1)
+    y = pandas.DataFrame(inputs).iloc[np.sort(sample.rows)]
+    model = DecisionTreeClassifier().fit(inputs[:4], range(4))
+    with pytest.raises(ValueError, match="in the pool's order"):
+        wrapped(model, prefit=True).fit(inputs, y.to_numpy(), labeled=sample)
+    with pytest.raises(ValueError, match="labels"):
+        wrapped(model).fit(inputs, y, labeled=sample)
 
 
 def test_predictions_may_come_as_a_column():
@@ -296,6 +311,7 @@ def test_predictions_may_come_as_a_column():
         (np.r_[np.nan, Y[1:]], "missing value"),
         ([None, *WORDS[1:]], "missing value"),
         (["", *WORDS[1:]], "missing value"),
+        (["N/A", *WORDS[1:]], "missing value"),
         (X[ROWS, 0], "continuous"),
         (TRUTH, r"pass y\[labeled\]"),
         (np.c_[Y, Y], "one label for each"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..evaluate import predictions as checks
+from ..evaluate.classes import MISSING_VALUES, missing_test
 from ..evaluate.classifier.certify import certify_classifier
 from ..evaluate.sample import Sample, uniform_rows
 from ..query.types import Array, Part
@@ -55,7 +56,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : classifier
-        Any classifier, pipeline or search. A clone is fitted, unless it is a `FrozenEstimator`.
+        Any classifier, pipeline or search. A clone is fitted, unless it is frozen or `prefit`.
     holdout : float or int
         The share of the labels, or their number, kept for the certificate. They are drawn
         uniformly: stratifying would break the proof.
@@ -66,8 +67,8 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     random_state : int or RandomState, optional
         Draws the held-out rows, with a hash of the labelled ones. Do not try several.
     prefit : bool
-        Take `estimator` as fitted elsewhere, like a `FrozenEstimator`, and spend every label on the
-        certificate. It must not have been fitted, tuned or chosen with the labelled rows.
+        Take `estimator` as fitted elsewhere, and spend every label on the certificate. It must
+        not have been fitted, tuned or chosen with the labelled rows.
     semi_supervised : bool or "auto"
         Whether `estimator` is fitted on all N rows, with -1 for held-out and unlabelled ones alike.
         It cannot tell those apart, so the bound holds. Otherwise it sees only the training rows.
@@ -75,8 +76,8 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     per_class : bool
         Bound each class's precision and recall too.
     frozen_never_saw_labels : bool
-        State that the fitted models inside `estimator`, such as a `FrozenEstimator` in a
-        calibrator, were not fitted, tuned or chosen with the labelled rows. Else they are refused.
+        State that a `FrozenEstimator`, alone or in a calibrator, and any other fitted part of
+        `estimator` were not fitted, tuned or chosen with the labelled rows. Else they are refused.
 
     Attributes
     ----------
@@ -139,6 +140,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         shuffled: bool = False,
         groups: ArrayLike | None = None,
         cv_groups: ArrayLike | None = None,
+        missing: Collection[object] = MISSING_VALUES,
         **params: object,
     ) -> CertifiedClassifier:
         """Fit and certify.
@@ -148,7 +150,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         X : array_like, data frame, sparse matrix or list
             All N rows. A precomputed kernel is N by N, and `predict` then takes N columns too.
         y : array_like of shape (m,)
-            The class of each labelled row, in the order of `labeled`. Any value may be a class.
+            The class of each labelled row, in the order of `labeled`.
         labeled : array_like or Sample
             The labelled rows: positions, a boolean mask or a uniform Sample. It is required.
         shuffled : bool
@@ -157,6 +159,8 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             The group of each row, fixed in advance: bound the error in each too.
         cv_groups : array_like of shape (N,), optional
             The `groups` of the estimator's own `fit`, as for a search with `GroupKFold`.
+        missing : collection
+            Values of `y` that mean "no label", and are refused. Any other may be a class.
         **params
             For the estimator's `fit`. Those with N entries, such as `sample_weight`, are cut to the
             training rows. They must not be computed from `y`, which holds the held-out labels.
@@ -169,7 +173,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if not N:
             raise ValueError(f"X must have a row for each of the N examples; got {X!r:.80}")
         shuffled = shuffled or (isinstance(labeled, Sample) and labeled.design.shuffled)
-        rows, labels = _read_labels(X, uniform_rows(labeled, N, "fit"), y, groups, N)
+        rows, labels = _read_labels(X, uniform_rows(labeled, N, "fit"), y, groups, missing, N)
         is_prefit = self.prefit or isinstance(self.estimator, FrozenEstimator)
         certify = functools.partial(
             certify_classifier,
@@ -185,6 +189,10 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         )
         params |= {} if cv_groups is None else {"groups": cv_groups}
 
+        if not self.prefit:
+            self._refuse_leaks(params, len(rows), N)
+        # The certificate tests the labels in the order given. The fit must not depend on that.
+        rows, labels = np.sort(rows), labels[np.argsort(rows)]
         training, columns, classes = np.zeros(len(rows), bool), None, None
         if is_prefit:
             check_is_fitted(estimator := self.estimator)
@@ -193,7 +201,6 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         else:
             # A dry run, so that what the certificate refuses does not wait for a long fit.
             certify(labels[:1].repeat(N), per_class=False)
-            self._refuse_leaks(params, len(rows), N)
             training = self._draw_training(rows, N)
             estimator, columns, classes = self._fit(X, rows[training], labels[training], N, params)
         predictions = _predictions(estimator, _with_columns(X, columns, N), classes)
@@ -281,7 +288,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if not self.frozen_never_saw_labels and (name := fitted_part(self.estimator)):
             raise ValueError(
                 f"estimator holds a {name} that is already fitted, and may have seen the labels "
-                "that will be held out. Put an unfitted model in its place or, if it was not "
+                "that will judge it. Put an unfitted model in its place or, if it was not "
                 "fitted, tuned or chosen with the labelled rows, pass frozen_never_saw_labels=True"
             )
         for name, value in params.items():
@@ -326,9 +333,11 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 
 def _read_labels(
-    X: object, labeled: object, y: object, groups: object, N: int
+    X: object, labeled: object, y: object, groups: object, missing: object, N: int
 ) -> tuple[Array, Array]:
-    """The labelled rows and their labels, in the pool's order."""
+    """The labelled rows and their labels, in the order given."""
+    if hasattr(y, "iloc") and getattr(y, "shape", ())[1:] == (1,):
+        y = y.iloc[:, 0]  # so that its index is compared
     checks.refuse_misaligned_rows(X, labeled, y, N=N, groups=groups)
     rows, labels = checks.check_labeled(labeled, N), _flat(checks.as_array("y", y))
     if labels.shape != rows.shape:
@@ -338,12 +347,15 @@ def _read_labels(
             f"got shape {labels.shape}{hint}"
         )
     values = checks.distinct("y", labels)
-    if gaps := [value for value in values if str(value).strip() in ("", "nan", "<NA>")]:
-        raise ValueError(f"y must have no missing value; got {gaps[0]!r}. If a class, rename it")
+    for gap in filter(missing_test(missing), values):
+        raise ValueError(
+            f"y must have no missing value; got {gap!r}. If it is a class, say what is missing in "
+            "missing="
+        )
     if labels.dtype == object and not any(isinstance(value, str) for value in values):
         labels = np.array(labels.tolist())  # scikit-learn takes objects only if they are text
     check_classification_targets(labels)
-    return np.sort(rows), labels[np.argsort(rows)]
+    return rows, labels
 
 
 def _numbered(labels: Array) -> tuple[Array | None, Array]:
