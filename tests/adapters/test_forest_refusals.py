@@ -144,6 +144,15 @@ def test_a_subclass_that_resamples_on_its_own():
         certify_forest(fitted(Doubled(3, random_state=0)), X, ROWS, Y[ROWS])
 
 
+def test_as_many_labels_of_a_rare_class_as_of_a_common_one():
+    random = np.random.RandomState(0)
+    inputs = random.rand(4000, 1)
+    y = inputs[:, 0] < 0.1
+    rows = np.r_[tuple(random.choice(np.flatnonzero(y == c), 200, replace=False) for c in (0, 1))]
+    with pytest.raises(ValueError, match=r"no uniform sample.*predicted class"):
+        certify_forest(forest().fit(inputs[rows], y[rows]), inputs, rows, y[rows])
+
+
 def test_rows_that_are_no_uniform_sample():
     model = forest().fit(X[:100], Y[:100])
     with pytest.raises(ValueError, match="shuffled=True"):

@@ -76,7 +76,7 @@ def refuse_uneven(
 
     whose, pool = "the labelled rows", "the pool"
     if len(used):
-        whose, pool = "the labelled rows outside trained_on", "the rest of the pool"
+        whose, pool = "the labelled rows that did not train", "the rest of the pool"
     complaint = f"{whose} are no uniform sample of {pool}"
     for test in reversed(tests):  # several may fail, and the last names the likeliest cause
         if (i := _most_surprising(test, m, rest, share)) is not None:

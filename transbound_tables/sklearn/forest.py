@@ -16,8 +16,9 @@ from ..ensembles.certificate import gibbs_certificate, pose_options
 from ..ensembles.margin import NO_COLUMN, margins_of, weight_error
 from ..ensembles.vote_certificate import Setting, VoteCertificate, certify_margins
 from ..evaluate import predictions as checks
+from ..evaluate.columns import Coded
 from ..evaluate.sample import Sample, uniform_rows
-from ..evaluate.uniformity import refuse_uneven
+from ..evaluate.uniformity import FALSE_ALARM, refuse_uneven
 from ..query import arguments
 from ..query.problem import Divergence
 from ..query.types import Array, Floats, Part
@@ -103,7 +104,7 @@ def certify_forest(
     rows = checks.check_labeled(labeled, N)
     m = len(rows)
     arguments.check_sizes(m, N, on=on)
-    refuse_uneven(rows, N, shuffled=shuffled)
+    refuse_uneven(rows, N, shuffled=shuffled, chance=FALSE_ALARM / 2)
     truth = _label_columns(forest, checks.check_labels(labels, m, N))
     check_fitted_on(forest, _as_fitted(forest, _safe_indexing(X, rows)), truth)
     rows, truth = np.sort(rows), truth[np.argsort(rows)]
@@ -119,6 +120,7 @@ def certify_forest(
     places = np.full(N, -1)
     places[rows] = np.arange(m)
     out_of_bag_errors = labeled_errors = 0
+    last_votes = np.empty(N, np.int32)
 
     def unlabeled() -> Iterator[tuple[Floats, Array]]:
         # The same votes give the risk and the weights, and the blocks ignore the sample.
@@ -135,9 +137,13 @@ def certify_forest(
                 counts[np.arange(len(at)), votes] += 1
                 wrong = votes[known] != truth[sample]
                 out_of_bag_errors += int(np.count_nonzero(wrong & is_kept[sample]))
+            last_votes[start : start + step] = votes
             yield counts[~known] / len(voters), predicted[~known]
 
     margins = margins_of(unlabeled(), len(voters))
+    # The forest has seen every label, but a voter's out-of-bag rows can show a quota for a class.
+    parts = {"predicted class": Coded(last_votes, forest.classes_.tolist())}
+    refuse_uneven(rows, N, parts=parts, trained=~kept[-1], shuffled=True, chance=FALSE_ALARM / 2)
     size, gibbs = int(kept[0].sum()), None
     if size and m < N:
         risk = out_of_bag_errors / (size * len(voters))
