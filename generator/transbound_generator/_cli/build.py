@@ -10,6 +10,7 @@ import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -48,8 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dense-N", type=whole_number, metavar="N", help="exact up to this (default: 200)")
     add("--nodes-per-octave", type=whole_number, metavar="K", help="4 to 64 (default: 16)")
     add("--tolerance", type=float, metavar="NATS", help="what a proof may add (default: 0.002)")
-    add("--divergences", nargs="+", metavar="D", help="dstar, kl or both (default)")
-    add("--points", nargs="+", type=_point, metavar="M/N", help="more pairs to store exactly")
+    add_list = partial(add, nargs="+", action="extend")  # given twice, it keeps both
+    add_list("--divergences", metavar="D", help="dstar, kl or both (default)")
+    add_list("--points", type=_point, metavar="M/N", help="more pairs to store exactly")
     add("--name", help="what the table is cited as (default: custom)")
     add("--version", help="the table's version, cited with its name (default: 1)")
 

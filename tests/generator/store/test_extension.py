@@ -290,6 +290,12 @@ def test_the_published_name_on_another_recipe_is_refused_at_once(
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_list_option_given_twice_keeps_both(capsys):
+    twice = ["--points=1/50", "--points=2/50", "--divergences=kl", "--divergences=dstar"]
+    assert main(["build", "--max-N=20", *twice, "--dry-run"]) == 0
+    assert "dstar and kl for N <= 20, and 2 extra points" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 def test_the_published_name_is_written_only_on_the_published_digest(tmp_path, altered):
     def last_bit(sheets):
