@@ -144,7 +144,8 @@ def assert_same_steps(count, side, on):
     cases = hard_cases(on, count)
     m, N = sizes(count, 10**9)
     looked_up = cases | {"m": m, "N": N + (on == "unlabeled"), "log_complexity": None}
-    asked = [(cases, name) for name in ("dstar", "kl", "auto")]
+    of_dstar = cases | {"log_complexity": tt.log_complexity(cases["m"], cases["N"])}
+    asked = [(cases, "dstar"), (cases, "kl"), (of_dstar, "auto")]
     for given, divergence in [*asked, (looked_up, "auto"), (looked_up, "best")]:
         call = given | {"divergence": divergence, "side": side, "on": on}
         assert compiled.risk_bound(**call).tolist() == tt.risk_bound(**call).tolist(), divergence
@@ -254,6 +255,7 @@ BAD_NUMBERS = [
     *({"delta": x} for x in (0.0, 1.0)),
     {"kl": -1.1e-6},
     {"log_complexity": -1e-300},
+    {"N": 5000},  # where that ln T can only be kl's
     {"m": 500, "on": "unlabeled"},
 ]
 

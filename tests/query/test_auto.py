@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import transbound_tables as tt
+from transbound_tables.query import theorem5
+from transbound_tables.query.inversion import ARRAY
 
 SIZES = [
     *((m, N) for N in (1, 2, 5, 10, 503) for m in (1, 2, 4, 201, 202, N) if m <= N),
@@ -58,6 +60,22 @@ def test_a_claim_just_inside_is_not_confirmed_by_the_other_divergence():
     inside = saved["bound"] - 9e-10
     with pytest.raises(ValueError, match="follow"):
         tt.check(saved | {"bound": inside, "upper": inside})
+
+
+@pytest.mark.parametrize("m", [300, [300], [600, 300]])
+def test_a_certificates_term_of_kl_is_not_taken_for_that_of_dstar(m):
+    given = {"risk": 0.2, "kl": 5, "m": m, "N": 1000}
+    found = tt.certify(**given)
+    with pytest.raises(ValueError, match="pass divergence='kl'"):
+        tt.risk_bound(**given, divergence=found.divergence, log_complexity=found.log_complexity)
+
+
+def test_the_two_terms_are_told_apart_wherever_auto_uses_kl():
+    N = np.unique(np.geomspace(3, 1e15, 150).astype(int))[:, None]
+    m = np.floor(((2 * N - 1) // 5) ** np.linspace(0, 1, 40))
+    assert theorem5.is_of_kl(ARRAY, tt.log_complexity(m, N, divergence="kl"), m, N).all()
+    assert not theorem5.is_of_kl(ARRAY, tt.log_complexity(m, N), m, N).any()
+    tt.risk_bound(0.2, kl=5, m=N - 1, N=N, log_complexity=tt.log_complexity(N - 1, N))
 
 
 def test_a_supplied_term_is_that_of_dstar():

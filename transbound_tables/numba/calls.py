@@ -16,6 +16,7 @@ from numba import typeof, types
 from ..query import arguments, format
 from ..query.problem import checked_problem
 from ..query.table import Table
+from ..query.theorem5 import NOT_OF_DSTAR
 from ..query.types import Array, Floats, Real
 from . import kernels
 from .kernels import SIZE, new_block
@@ -111,7 +112,8 @@ class Call:
                 valid = all(pool.map(fill, starts))
         if not valid or not len(flat):
             check(self.names, numbers, "unlabeled" in choices)
-        assert valid
+        if not valid:  # the one cause that is left
+            raise ValueError(NOT_OF_DSTAR)
         return result if result.ndim else result.item()
 
 

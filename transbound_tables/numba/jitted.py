@@ -13,6 +13,7 @@ from numba.core import cgutils, imputils
 
 from ..query.arguments import check_choice
 from ..query.table import Table
+from ..query.theorem5 import NOT_OF_DSTAR
 from .calls import BOUNDS, CHOICES, INVERSES, LOOKUPS, NOT_BOTH, Call, Values, check
 from .lookup import packed
 from .operations import OPTIONS, jitable
@@ -65,6 +66,7 @@ class _Refusal(ValueError):
 
     def __init__(self, names: str, numbers: Values, unlabeled: bool) -> None:
         check(names, numbers, unlabeled)
+        raise ValueError(NOT_OF_DSTAR)  # the one cause that is left
 
 
 def _or_raise(call: Call) -> Callable[[Values, Values, bool], float]:

@@ -33,14 +33,14 @@ from ..query.inversion import (
     _within_range,
 )
 from ..query.rounding import NUDGE_DOWN, NUDGE_UP, PAD, UP
-from ..query.theorem5 import auto_uses_kl, budget
+from ..query.theorem5 import auto_uses_kl, budget, is_of_kl
 from ..query.types import Floats
 from . import operations
 from .lookup import DSTAR, KL, look_up
 from .operations import bits, inlined, jitable, maximum, minimum, share
 
 ops: Any = operations
-share(auto_uses_kl, budget, _within_range, _guess, _enclose)
+share(auto_uses_kl, budget, is_of_kl, _within_range, _guess, _enclose)
 share(_dstar_equation, _kl_equation, _halley)
 
 DIVERGENCES = ("dstar", "kl", "auto", "best")
@@ -127,6 +127,9 @@ def bounds(
         valid &= _are_sizes(x[M, i], x[N, i], unlabeled)
         valid &= (x[DELTA, i] > 0) & (x[DELTA, i] < 1) & (x[LOG_T, i] >= 0)
         b.result[i] = math.inf  # the least gap so far
+    if valid and has_T and choice == AUTO:
+        for i in range(count):
+            valid &= not is_of_kl(ops, x[LOG_T, i], x[M, i], x[N, i])
     if not valid:
         return False
     for divergence in (DSTAR, KL):

@@ -5,13 +5,15 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, cast, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import check_choice
+from .arguments import broadcast_map, check_choice, lone_entries
+from .inversion import ARRAY, SCALAR
 from .problem import Divergence, Guess, Method, Options, OwnFunction, Problem, checked_problem
 from .reader import LOADING
 from .table import Table
-from .theorem5 import AUTO, BEST, DSTAR, KL
+from .theorem5 import AUTO, BEST, DSTAR, KL, NOT_OF_DSTAR, is_of_kl
 from .types import Floats, Number, Part, Real, Side
 
 if TYPE_CHECKING:
@@ -134,9 +136,17 @@ def risk_bound(
 def method_for(divergence: str | OwnFunction, problem: Problem) -> Method:
     """The method that `divergence=` names, if it can answer `problem`."""
     method = find(divergence)
-    if method is AUTO and problem.log_complexity is not None:
-        method = DSTAR  # a ln T belongs to one divergence, and every lookup gives this one's
     method.check(problem)
+    if method is AUTO and problem.log_complexity is not None:
+        # A ln T belongs to one divergence. A lookup gives dstar's, but a certificate may not.
+        given = {"log_complexity": problem.log_complexity, "m": problem.m, "N": problem.N}
+        if lone := lone_entries(*given.values()):
+            of_kl = is_of_kl(SCALAR, *lone)
+        else:
+            of_kl = bool(np.any(broadcast_map(lambda *x: is_of_kl(ARRAY, *x), bool, **given)))
+        if of_kl:
+            raise ValueError(NOT_OF_DSTAR)
+        return DSTAR
     return method
 
 

@@ -109,6 +109,17 @@ def auto_uses_kl(m: Real, N: Real) -> bool | Flags:
     return 5 * m < 2 * N
 
 
+NOT_OF_DSTAR = (
+    "log_complexity is too small for 'dstar', the default when it is given. If it is that of kl, "
+    "as a certificate's is where m / N < 0.4, pass divergence='kl' (its divergence_used)"
+)
+
+
+def is_of_kl(ops: Operations, log_T: Real, m: Real, N: Real) -> bool | Flags:
+    """Whether this may be the ln T that "auto" reports for kl: there T_kl < 3 sqrt(m) < T_dstar."""
+    return auto_uses_kl(m, N) & (log_T > 0) & (2 * log_T < ops.log1p(9 * m - 1.0))
+
+
 class Auto(Tabulated):
     """One divergence for each entry. A choice from m and N alone costs no share of delta."""
 
