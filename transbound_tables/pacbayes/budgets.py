@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from ..certificates.printing import format_rounded
 from ..query import arguments
 from ..query.bounds import method_for
-from ..query.inversion import bisect
 from ..query.problem import Divergence, Guess, Options, Problem, checked_problem
 from ..query.table import Table
 from ..query.types import Flags, Floats, Integers, Number, Part, Real, Side
+from .bisection import bisect
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

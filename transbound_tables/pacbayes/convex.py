@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..query.inversion import ARRAY, bisect, move, rooms
+from ..query.inversion import ARRAY, move, rooms
 from ..query.problem import Chunk, OwnFunction, Problem
 from ..query.rounding import NUDGE_DOWN, NUDGE_UP, PAD, UP
 from ..query.theorem5 import Theorem5, budget, clip_gap
 from ..query.types import Flags, Floats, Part, Real, Side
+from .bisection import bisect
 from .certain import certain_limit, unlabeled_share
 from .own_divergence import ERROR, GRID, OwnDivergence, check_convex
 

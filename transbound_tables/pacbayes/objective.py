@@ -11,10 +11,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..query.inversion import bisect
 from ..query.problem import Chunk, Method, Problem
 from ..query.rounding import LEAST_NORMAL
 from ..query.types import Flags, Floats, Integers, Real, Side
+from .bisection import bisect
 from .certain import is_trivial
 from .gradient import gradient_of, slopes
 

@@ -11,14 +11,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar, cast, overload
+from typing import NamedTuple, cast, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import arguments
 from .rounding import DOWN, NUDGE_DOWN, NUDGE_UP, PAD, UP
-from .types import Flags, Floats, Number, Real, Side
+from .types import Floats, Number, Real, Side
 
 # A gap exceeds the true one by at most RELATIVE_ERROR * gap + ABSOLUTE_ERROR.
 RELATIVE_ERROR = 2.0**-33
@@ -174,54 +174,16 @@ def _finish(
 
 def _bisect_gap(ops: Operations, equation: Equation, problem: tuple[Real, ...]) -> Real:
     """The slow way, which cannot fail: the result only moves to where F is surely over budget."""
-
     columns = np.atleast_1d(*problem)
-    _, ahead, budget, *_ = columns
-
-    def surely_over(y: Floats, active: Flags) -> Flags:
-        gain, loss, _ = equation(ARRAY, y[active], *(column[active] for column in columns))
-        return np.asarray(gain - loss - (gain + loss) * PAD >= budget[active] * UP)
-
-    def middle(low: Floats, high: Floats) -> Floats:
-        return np.asarray(np.minimum(halfway(low, high), ahead * _NEAR_END))
-
+    ahead, budget = columns[1:3]
+    inside, outside = 0 * ahead, ahead
     with np.errstate(all="ignore"):
-        high = bisect(surely_over, 0 * ahead, ahead, steps=_BISECTIONS, middle=middle)[1]
-    return float(high[0]) if ops is SCALAR else high
-
-
-Point = TypeVar("Point", np.int64, np.float64)
-
-
-def halfway(inside: NDArray[Point], outside: NDArray[Point]) -> NDArray[Point]:
-    middle = (
-        inside + (outside - inside) // 2 if inside.dtype.kind == "i" else (inside + outside) / 2
-    )
-    return np.asarray(middle, inside.dtype)
-
-
-def bisect(
-    is_outside: Callable[[NDArray[Point], Flags], Flags],
-    inside: NDArray[Point],
-    outside: NDArray[Point],
-    *,
-    steps: int = 64,
-    middle: Callable[[NDArray[Point], NDArray[Point]], NDArray[Point]] = halfway,
-) -> tuple[NDArray[Point], NDArray[Point]]:
-    """Bring each pair of ends together, in either order. An end moves only to a tested point.
-
-    `is_outside(points, active)` answers for `points[active]` alone; the other entries of `points`
-    are inside ends. Integers end as neighbours.
-    """
-    for _ in range(steps):
-        points = middle(inside, outside)
-        active = np.asarray((points != inside) & (points != outside))
-        if not active.any():
-            break
-        over = np.zeros(active.shape, bool)
-        over[active] = is_outside(np.where(active, points, inside), active)
-        inside, outside = np.where(active & ~over, points, inside), np.where(over, points, outside)
-    return inside, outside
+        for _ in range(_BISECTIONS):
+            y = np.minimum((inside + outside) / 2, ahead * _NEAR_END)
+            gain, loss = equation(ARRAY, y, *columns)[:2]
+            surely_over = gain - loss - (gain + loss) * PAD >= budget * UP
+            inside, outside = np.where(surely_over, inside, y), np.where(surely_over, y, outside)
+    return float(outside[0]) if ops is SCALAR else outside
 
 
 @overload

@@ -10,8 +10,8 @@ from typing import cast, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...pacbayes.bisection import bisect
 from ...query import arguments
-from ...query.inversion import bisect
 from ...query.rounding import DOWN, LEAST_NORMAL
 from ...query.types import Flags, Floats, Integers, Number
 from .bound import check_anytime, check_pool, rate

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ...query.inversion import bisect
+from ...pacbayes.bisection import bisect
 from ...query.types import Flags, Floats
 from .rejection import Score, margin, ruled_out, score
 from .tail import anywhere, choose

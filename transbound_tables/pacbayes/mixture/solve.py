@@ -9,6 +9,7 @@ import numpy as np
 
 from ...query.inversion import ARRAY, SCALAR, Operations
 from ...query.types import Flags, Floats, Real
+from ..bisection import bisect
 from .moments import Case, Rungs, Value, evaluate
 
 _USUAL_PRICE = 1.7  # what the weights cost, in nats
@@ -102,8 +103,6 @@ def _overshoot(ops: Operations, y: Real, case: Case) -> Real:
 
 def _bisect(ops: Operations, case: Case, rungs: Rungs) -> Real:
     """The slow way, which cannot fail."""
-    from ...query.inversion import bisect
-
     columns = rungs.entries(None) if ops is SCALAR else rungs
     ahead = np.atleast_1d(case.ahead)
 
