@@ -56,6 +56,7 @@ nav:
           - guide/compare.md
           - guide/scores.md
           - guide/strata.md
+          - guide/report.md
           - Training:
               - guide/ensembles.md
               - guide/training.md
