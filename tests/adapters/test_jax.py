@@ -96,7 +96,7 @@ def test_double_precision_reaches_a_callback_on_another_thread():
 @pytest.mark.parametrize("name", ["delta", "log_complexity"])
 def test_a_derivative_in_another_argument_raises(name, mode):
     def loss(risk, other):
-        return risk_bound(risk, kl=20, **SIZES, **{name: other})
+        return risk_bound(risk, kl=20, **SIZES, divergence="dstar", **{name: other})
 
     assert mode(jax.jit(loss))(0.05, 0.25) > 1
     assert mode(lambda x: loss(x, jax.lax.stop_gradient(x)))(0.05) > 1

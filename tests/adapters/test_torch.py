@@ -98,7 +98,7 @@ def test_a_derivative_in_the_direction_is_not_lost():
 @pytest.mark.parametrize("name", ["delta", "log_complexity"])
 def test_a_derivative_in_another_argument_raises(name, mode):
     def loss(risk, other):
-        return risk_bound(risk, kl=20, **SIZES, **{name: other})
+        return risk_bound(risk, kl=20, **SIZES, divergence="dstar", **{name: other})
 
     point = torch.tensor(0.05), torch.tensor(0.25)
     assert MODES[mode](loss)(*point) > 1

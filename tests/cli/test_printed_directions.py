@@ -69,7 +69,7 @@ def test_a_csv_row_is_bounded_for_its_decimals_and_printed_outwards(
     risk = "0.3" if side == "upper" else "0.1"
     rows = "".join(f"{risk},0.3,0.3,0.05,{m},1000\n" for m in range(200, 230))
     (tmp_path / "in.csv").write_text("risk,kl,log_complexity,delta,m,N\n" + rows)
-    main(["bound", "--csv", str(tmp_path / "in.csv"), "--side", side])
+    main(["bound", "--csv", str(tmp_path / "in.csv"), "--side", side, "--divergence", "dstar"])
     printed = [row["bound"] for row in csv.DictReader(capsys.readouterr().out.splitlines())]
 
     problem, bounds = next(c for c in calls if c[0].side == side and np.size(c[1]) == 30)

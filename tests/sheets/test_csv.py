@@ -252,7 +252,7 @@ def test_a_delta_that_would_not_be_used_is_refused(run, content):
 
 
 def test_each_row_records_its_delta_divergence_and_table(run):
-    content = "risk,kl,m,N,log_complexity\n0.2,5,250,500,\n0.2,5,50,500,\n0.2,5,50,500,3\n"
+    content = "risk,kl,m,N,log_complexity\n0.2,5,250,500,\n0.2,5,50,500,\n0.2,5,50,500,4\n"
     rows, _ = run(content, "--delta", "0.01")
     digest = tt.certify(0.2, kl=5, m=250, N=500).table_digest
     assert [list(row.values())[-4:] for row in rows] == [
