@@ -34,7 +34,7 @@ def test_a_report_passes_with_its_data_in_another_format(shell, case):
     shell(f"{shell.label(case)} --report r.html")
     save("pool.parquet", POOL)
     words = shell("check r.html --pool pool.parquet --labels labels.csv")
-    assert words.startswith(f"{VALID}, the draw included. The file of the pool is not shown")
+    assert words.startswith(f"{VALID}, the draw included. The file of the pool has other")
     assert "labels is the saved one, byte for byte. Still taken on trust:" in words
 
 

@@ -111,7 +111,7 @@ def _verdict(options: argparse.Namespace, saved: Json, fresh: Answer) -> Iterato
     for role, file in saved.get("data", {}).get("files", {}).items():
         if role in ("pool", "labels") and (path := vars(options)[role]) is not None:
             same = file["sha256"] is not None and described(path)["sha256"] == file["sha256"]
-            how = "is the saved one, byte for byte" if same else "is not shown to be the saved one"
+            how = "is the saved one, byte for byte" if same else "has other bytes, or was a pipe"
             words += f" The file of the {role} {how}."
     yield words
     if "target" in saved:
