@@ -65,6 +65,8 @@ MODELS = {
     "forest": forest_of(),
     "impure leaves": forest_of(min_samples_leaf=0.1, max_samples=0.5, max_features=1),
     "balanced subsample": forest_of(class_weight="balanced_subsample", max_depth=3),
+    "balanced": forest_of(class_weight="balanced", max_depth=3),
+    "weighted classes": forest_of(class_weight={"a": 3, "b": 1, "c": 0.5}, max_depth=3),
     "extra-trees": ExtraTreesClassifier(5, bootstrap=True, random_state=0),
     "bagging": BaggingClassifier(n_estimators=5, max_features=3, max_samples=0.6, random_state=0),
     "repeated features": BaggingClassifier(n_estimators=5, bootstrap_features=True, random_state=0),
@@ -221,21 +223,23 @@ def test_a_member_that_learns_its_out_of_bag_rows_gains_nothing():
     "forest",
     [
         ExtraTreesClassifier(1, bootstrap=True, random_state=0),
+        forest_of(1, class_weight="balanced", max_depth=3),
         BaggingClassifier(SVC(), 1, random_state=0),
         BaggingClassifier(LogisticRegression(class_weight="balanced"), 1, random_state=0),
     ],
-    ids=["extra-trees", "scaled kernel", "balanced classes"],
+    ids=["extra-trees", "balanced forest", "scaled kernel", "balanced classes"],
 )
 def test_a_voter_ignores_the_rows_outside_its_bag(forest):
     X, y, rows = pool(noise=0.2)
+    bags = draw_bags(forest, 300, np.random.RandomState(1))
 
     def votes(inputs, labels):
         forest.fit(inputs, labels)
-        random, bags = np.random.RandomState(0), forest.estimators_samples_
+        random = np.random.RandomState(0)
         return draw_voters(forest, bags, inputs, labels, random)[0].votes(X).tolist()
 
     before = votes(X[rows], y[rows])
-    outside = np.delete(np.arange(300), forest.estimators_samples_[0])
+    outside = np.delete(np.arange(300), bags[0])
     inputs, labels = X[rows], y[rows]
     inputs[outside] = np.nan if isinstance(forest, ExtraTreesClassifier) else 9
     labels[outside] = 0

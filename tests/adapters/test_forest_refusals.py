@@ -46,8 +46,6 @@ def fitted(model):
         (ensemble.ExtraTreesClassifier(2), ValueError, "bootstrap=True"),
         (forest(bootstrap=False), ValueError, "bootstrap=True"),
         (bagging(bootstrap=False), ValueError, "bootstrap=True"),
-        (forest(class_weight="balanced"), ValueError, "class_weight must"),
-        (forest(class_weight={0: 1, 1: 5}), ValueError, "class_weight must"),
         (bagging(bootstrap=False, random_state=None), ValueError, "bootstrap=True"),
     ],
 )

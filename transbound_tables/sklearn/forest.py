@@ -56,8 +56,7 @@ def certify_forest(
     Parameters
     ----------
     forest : RandomForestClassifier, ExtraTreesClassifier or BaggingClassifier
-        Fitted on ``X[labeled]`` and `labels`, with a bootstrap, no `sample_weight`, and no
-        `class_weight` but "balanced_subsample".
+        Fitted on ``X[labeled]`` and `labels`, with a bootstrap and no `sample_weight`.
     X : array_like, data frame or sparse matrix of shape (N, features)
         All N examples.
     labeled : array_like or Sample

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from ..query.types import Array, Floats
@@ -31,11 +32,6 @@ def check_forest(forest: BaseEstimator) -> None:
         raise ValueError(f"forest must have one output; got {forest.n_outputs_}")
     if not forest.bootstrap and not isinstance(forest, BaggingClassifier):
         raise ValueError(f"forest has no out-of-bag rows; fit it with bootstrap=True. {INSTEAD}")
-    if getattr(forest, "class_weight", None) not in (None, "balanced_subsample"):
-        raise ValueError(
-            'class_weight must be None or "balanced_subsample", since other weights depend on rows '
-            f"outside the bootstrap; got {forest.class_weight!r:.80}. {INSTEAD}"
-        )
     if len(forest.estimators_) != forest.n_estimators:
         raise ValueError(
             f"forest has n_estimators={forest.n_estimators} and {len(forest.estimators_)} members, "
@@ -70,7 +66,13 @@ def check_fitted_on(forest: BaseEstimator, X: Array, y: Array) -> None:
 def _is_refitted_alike(forest: BaseEstimator, place: int, X: Array, y: Array) -> bool:
     member, bag = forest.estimators_[place], forest.estimators_samples_[place]
     X = narrowed(X, getattr(forest, "estimators_features_", [None])[place])
-    return _agree(member, fit_like_member(forest, clone(member), bag, X, y), X) or (
+    choices: list[Array | int] = [1]  # in later versions, class weights steer the bag instead
+    if (weights := getattr(forest, "class_weight", None)) == "balanced_subsample":
+        choices = [compute_sample_weight("balanced", y, indices=bag)]
+    elif weights is not None:
+        choices.append(compute_sample_weight(weights, forest.classes_[y]))
+    refits = (fit_like_member(clone(member), bag, X, y, factors) for factors in choices)
+    return any(_agree(member, refit, X) for refit in refits) or (
         # With metadata routing, bagging gives no weights to a member that does not request them.
         _agree(member, clone(member).fit(X[bag], y[bag]), X)
     )

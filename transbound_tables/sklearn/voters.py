@@ -96,19 +96,19 @@ def _voter(
     classes, codes = np.unique(y[rows], return_inverse=True)
     learner = model if len(classes) > 1 else DummyClassifier()
     inputs = narrowed(X[rows], features)
-    return Voter(fit_like_member(forest, learner, places, inputs, codes), classes, features)
+    # Weights given for each class may come from labels outside the bag, so a voter ignores them.
+    balanced = getattr(forest, "class_weight", None) in ("balanced", "balanced_subsample")
+    factors = compute_sample_weight("balanced", codes, indices=places) if balanced else 1
+    return Voter(fit_like_member(learner, places, inputs, codes, factors), classes, features)
 
 
 def fit_like_member(
-    forest: BaseEstimator, model: BaseEstimator, bag: Array, X: Array, y: Array
+    model: BaseEstimator, bag: Array, X: Array, y: Array, factors: Array | int
 ) -> BaseEstimator:
-    """Fit `model` on a bag, in the way of scikit-learn's ensembles."""
+    """Fit `model` on a bag, in the way of scikit-learn's ensembles. `factors` weigh the rows."""
     if not has_fit_parameter(model, "sample_weight"):
         return model.fit(X[bag], y[bag])
-    weights = np.bincount(bag, minlength=len(y))
-    if getattr(forest, "class_weight", None) == "balanced_subsample":
-        weights = weights * compute_sample_weight("balanced", y, indices=bag)
-    return model.fit(X, y, sample_weight=weights)
+    return model.fit(X, y, sample_weight=np.bincount(bag, minlength=len(y)) * factors)
 
 
 def narrowed(X: Array, features: Array | None) -> Array:
