@@ -246,3 +246,8 @@ def test_classes_that_are_numbered_from_another_start_are_refused(first, shift):
     mapped = {label + shift: label for label in range(first, first + 4)}
     assert tt.certify_classifier(predictions, sample, labels, label_map=mapped).errors == 0
     assert tt.certify_classifier(predictions, sample, labels, classes=range(5)).errors == 40
+
+
+def test_a_first_class_never_predicted_and_a_last_never_labelled_are_no_other_numbering():
+    predictions = [1, 1, 2, 3, 3, 4]
+    assert tt.certify_classifier(predictions, range(5), [0, 1, 2, 3, 3]).errors == 1

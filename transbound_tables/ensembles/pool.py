@@ -86,7 +86,7 @@ class Pool:
         self.classifier = None
         if classifier is not None:
             self.classifier, predicted = self._code_classifier(classifier, classes)
-        found = _code_labels(predicted, given, classes)
+        found = _code_labels(first_voter, predicted, rows, given, classes)
         # A label in doubt is no voter's class, and may be one more class.
         self.truth = np.full(self.N, NO_COLUMN, np.int32)
         self.truth[rows] = np.where(found.codes == rule.DOUBT, NO_COLUMN, found.codes)
@@ -126,7 +126,9 @@ class Pool:
         return _numbered(given, both), list(both.codes)
 
 
-def _code_labels(predicted: list[object], labels: Array, classes: object) -> rule.Labels:
+def _code_labels(
+    first_voter: Array, predicted: list[object], rows: Array, labels: Array, classes: object
+) -> rule.Labels:
     """By the rule of `certify_classifier`, with no option to count what is missing as an error."""
     is_missing = rule.missing_test(rule.MISSING_VALUES, rule.listed_in("classes", classes))
     for name, values in ("predictions", predicted), ("labels", checks.distinct("labels", labels)):
@@ -135,8 +137,8 @@ def _code_labels(predicted: list[object], labels: Array, classes: object) -> rul
                 f"{name} must have no missing value; got {value!r}. If it is a class, list it in "
                 "classes="
             )
-    pool = rule.Pool({}, names_of(predicted, None), predicted)
-    return rule.code_labels(pool, labels, classes=classes)
+    pool = rule.Pool({"first voter": first_voter}, names_of(predicted, None), predicted)
+    return rule.code_labels(pool, labels, rows=rows, classes=classes)
 
 
 def _refuse_undrawn(first_voter: Coded, labeled: object, rows: Array, trained: Flags) -> None:

@@ -24,7 +24,7 @@ MISSING = -2  # no prediction
 MISSING_VALUES = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
 
 _ZEROS_AFTER_POINT = re.compile(r"\A(-?\d+)\.0+\Z", re.ASCII)
-_WHOLE = re.compile(r"-?\d{1,20}", re.ASCII)
+_WHOLE = re.compile(r"-?\d{1,15}", re.ASCII)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 
 
@@ -110,7 +110,7 @@ def code_labels(
 ) -> Labels:
     """`classes` adds those that are never predicted, and `label_map` says what a label means.
 
-    `rows` are the labels' rows in the pool, for messages.
+    `rows` are the labels' rows in the pool, for messages and to see classes that are misnumbered.
     """
     listed = listed_in("classes", classes)
     is_missing = missing_test(missing, listed)
@@ -137,8 +137,9 @@ def code_labels(
     vouched = len(unpredicted) < len(listed)  # the user lists some of the pool's own classes
     if not named and not (vouched and max(places, default=DOUBT) >= 0):
         _refuse_strangers(pool.values, given)
-    if label_map is None:
-        _refuse_shifted(pool.values + unpredicted, given)
+    if label_map is None and rows is not None:
+        first = next(iter(pool.codes.values()))[rows]
+        _refuse_shifted(Coded(first, pool.values + unpredicted), found)
     doubtful: Counter[Name] = Counter()
     counts = histogram(found.codes[codes == DOUBT], len(places)).tolist()
     for name, count in zip(names_of(found.names, dates), counts, strict=True):
@@ -258,17 +259,25 @@ def _decimals(value: object) -> int:
     return max(0, -int(Decimal(text.replace(",", ".")).normalize().as_tuple().exponent))
 
 
-def _refuse_shifted(predicted: list[object], labels: list[object]) -> None:
+def _refuse_shifted(predicted: Coded, labels: Coded) -> None:
     """If one side counts from 0 and the other from 1, most labels name a class, but a wrong one."""
-    texts = [[_whole(_text(value).strip()) for value in side] for side in (predicted, labels)]
-    ours, theirs = ([int(text) for text in side if _WHOLE.fullmatch(text)] for side in texts)
-    starts = {min(ours, default=None), min(theirs, default=None)}
-    if starts == {0, 1} and max(theirs) - min(theirs) == max(ours) - min(ours):
-        raise ValueError(
-            f"the labels run from {min(theirs)} to {max(theirs)}, and the predictions from "
-            f"{min(ours)} to {max(ours)}. Number the classes alike or, if they are so numbered, "
-            "list them all in classes= (--classes)"
-        )
+    ours, theirs = _whole_numbers(predicted.names), _whole_numbers(labels.names)
+    if np.isnan(ours).all() or np.isnan(theirs).all():
+        return
+    (a, b), (c, d) = ((int(np.nanmin(side)), int(np.nanmax(side))) for side in (ours, theirs))
+    if {a, c} == {0, 1} and c - a == d - b:
+        gaps = theirs[labels.codes] - ours[predicted.codes]
+        if np.count_nonzero(gaps == c - a) > np.count_nonzero(gaps == 0):
+            raise ValueError(
+                f"the labels run from {c} to {d}, and the predictions from {a} to {b}. Number the "
+                "classes alike or, if they are so numbered, list them all in classes= (--classes)"
+            )
+
+
+def _whole_numbers(values: Sequence[object]) -> Array:
+    """NaN for any other value, and at the end for the negative codes."""
+    texts = [_whole(_text(value).strip()) for value in [*values, None, None]]
+    return np.array([float(text) if _WHOLE.fullmatch(text) else np.nan for text in texts])
 
 
 def _refuse_strangers(predicted: list[object], labels: list[object]) -> None:
