@@ -197,7 +197,7 @@ def test_classes_may_be_any_values(values):
 
 @pytest.mark.parametrize("certify", [tt.certify_vote, tt.certify_ensemble])
 def test_a_label_in_doubt_helps_neither_end(certify):
-    given = pool(classes=2, m=150) | {"posterior": np.full(5, 0.2), "on": "unlabeled"}
+    given = pool(classes=2, m=150) | {"posterior": np.full(5, 0.2), "divergence": "dstar"}
     spelled = [f" {label}.0" for label in given["labels"]]
     assert certify(**given | {"labels": spelled}) == certify(**given)
     with pytest.warns(UserWarning, match=r"name no class, 'unsure' \(40\)"):
