@@ -165,7 +165,7 @@ def test_skipped_rows_cover_whatever_they_hide(guess):
 def test_skipped_rows_count_at_the_worst_for_each_end():
     values = GRADES[SAMPLE.rows]
     gone = np.arange(200) < 20
-    found = mean(values=[None] * 20 + values[20:].tolist(), skipped_as_worst=True)
+    found = mean(values=[None] * 20 + list(values[20:]), skipped_as_worst=True)
     assert found.upper == mean(values=np.where(gone, 3, values)).upper
     assert found.lower == mean(values=np.where(gone, 0, values)).lower
     assert "20 rows without a sure label" in " ".join(str(found).split())

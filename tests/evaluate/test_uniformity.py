@@ -81,9 +81,7 @@ def test_rows_that_skip_missing_predictions():
 def test_only_the_rows_that_did_not_train_must_be_uniform_in_the_rest():
     rows = np.sort(ORDER[:2000])
     for trained in (rows[:1400], rows[MODEL[rows] == 0][:900]):
-        with pytest.raises(
-            ValueError, match="did not train are no uniform sample of the rest"
-        ):
+        with pytest.raises(ValueError, match="did not train are no uniform sample of the rest"):
             certify(rows, trained_on=trained)
     for trained in (np.arange(3000), np.flatnonzero(MODEL)[:3000], np.arange(0, N, 2)):
         held_out = ORDER[~np.isin(ORDER, trained)][:1000]

@@ -83,7 +83,8 @@ def _numbers(name: str, array: Array) -> Floats:
 def _entry(value: object) -> object:
     if value is None or type(value).__name__ == "NAType":
         return np.nan
-    return int(value) if isinstance(value, bool | np.bool_) else value
+    value = value.item() if isinstance(value, np.generic) else value
+    return int(value) if isinstance(value, bool) else value
 
 
 def check_against_pool(sample: Sample, values: ArrayLike, guess: ArrayLike | None) -> Array | None:
