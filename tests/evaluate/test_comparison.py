@@ -160,6 +160,11 @@ def test_a_sample_is_bound_to_its_models():
         tt.certify_rate(sample, labels == 0)
 
 
+def test_labels_that_count_from_1_are_refused():
+    with pytest.raises(ValueError, match="Number the classes alike"):
+        compared(TWO, truth=TRUTH + 1)
+
+
 def test_labels_in_pool_order_are_refused():
     sample = tt.Sample.disagreements(TWO, 300, seed=1)
     with pytest.raises(ValueError, match="order"):

@@ -282,6 +282,7 @@ def compare_classifiers(
             label_map=label_map,
             missing=missing,
             skipped_as_errors=skipped_as_errors,
+            rows=rows,
         )
         drawn = None if sample.design.seed is None else rows
         for column in codes.values():

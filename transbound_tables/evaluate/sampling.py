@@ -111,7 +111,8 @@ def check_drawn(N: int, rows: Array, trained: Flags, seed: int) -> None:
     if not len(strangers):
         raise ValueError(
             f"trained_on must be the first {len(used)} rows that seed {seed} draws: after a split "
-            "by file order, class or difficulty, the other labelled rows are no uniform sample"
+            "by file order, class or difficulty, the other labelled rows are no uniform sample. "
+            "If the split was uniformly random, pass the rows alone, without their seed"
         )
     other_design = ""
     if len(used):
