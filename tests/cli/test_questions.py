@@ -323,3 +323,41 @@ def test_a_plan_refuses_what_it_would_ignore_and_says_when_none_will_do(shell):
     assert "needs --half-width and --between" in shell("plan --mean --N 90", 1)
     hopeless = "plan --flagged 9 --precision 0.8 --recall 0.5 --target 0.6 --N 900"
     assert "No number of labels" in shell(hopeless, 3)
+
+
+def test_a_sheet_that_lost_its_stamp_is_not_taken_for_uniform(shell):
+    command, labels = shell.label("counts"), load("labels.csv")
+    save("labels.csv", only(labels, "row", "draw_order", "label"))
+    assert "not its sample_check" in shell(command, status=1)
+    assert shell(f"{command} --strata site --json")["design"]["name"] == "stratified"
+    cells = {int(row["row"]): row for row in labels}
+    merged = POOL
+    for title in ("draw_order", "label"):
+        merged = with_column(merged, title, [cells.get(x, {}).get(title, "") for x in range(N)])
+    save("merged.csv", merged)
+    assert "not its sample_check" in shell("certify merged.csv --rate", status=1)
+
+
+def test_another_model_than_the_sheets_is_certified_only_by_name(shell):
+    shell(f"{SAMPLE} --m {M} --column prediction=new")
+    save("sheet.csv", [row | {"label": row["new"]} for row in load("sheet.csv")])
+    command = "certify pool.csv --labels sheet.csv --json"
+    assert "drawn for the predictions in 'new'" in shell(command, status=1)
+    assert shell(f"{command} --column prediction=new")["errors"] == 0
+    assert shell(f"{command} --column prediction=prediction")["errors"] > 0
+
+
+@pytest.mark.parametrize("option", ["--labels", "--group", "--guess"])
+def test_a_second_file_or_column_does_not_replace_the_first(shell, capsys, option):
+    with pytest.raises(SystemExit, match="2"):
+        shell(f"certify pool.csv {option} a {option} b")
+    assert f"{option} takes one" in capsys.readouterr().err
+
+
+def test_an_edited_report_cannot_pass_as_another_releases(shell):
+    shell(f"{shell.label('strata')} --target 0 --report r.html", status=3)
+    page = Path("r.html").read_text("utf-8").replace(f"tables {tt.__version__}", "tables 2.9.1")
+    Path("r.html").write_text(page, "utf-8")
+    assert shell("check r.html").startswith("Valid")
+    Path("r.html").write_text(page.replace("Not shown: that", "Shown:"), "utf-8")
+    assert "it has been edited" in shell("check r.html", status=1)

@@ -134,6 +134,13 @@ def _refuse_misfits(read: _Read, question: str) -> None:
         raise ValueError(f"--{question} needs a sample of a fixed size, not one drawn --anytime")
     if read.options.shuffled and design.seed is not None:
         raise ValueError("--shuffled is for rows drawn elsewhere, and these were drawn by a seed")
+    stamped = read.found.steering.get("prediction")
+    chosen = question != "error" or "prediction" in read.pool.rows.wanted.renamed
+    if not chosen and stamped is not None and stamped != columns["prediction"]:
+        raise ValueError(
+            f"the sample was drawn for the predictions in {read.pool.rows.titles[stamped]!r}; "
+            "say which to certify, by --column prediction=TITLE"
+        )
     for role in ("strata", "guided"):
         steered = STEERED_BY.get(design.name) == role
         if role in columns and not (steered and read.found.steering[role] == columns[role]):

@@ -34,23 +34,22 @@ def run(options: argparse.Namespace) -> None:
     data = _read(options.certificate)
     saved = _parsed(data, options.certificate)
     verdict = check(saved, table=chosen_table(options))
-    words, reworded = str(verdict), ""
+    words = str(verdict)
     if schema.is_page(data) or options.pool is not None:
         from ..report.page import compare_page
 
         if saved.get("kind") not in ("classifier", "claims"):
             raise ValueError("only a fixed model's certificate has a report, or can take --pool")
         found = of_fixed_model(schema.Record(saved))
-        if schema.is_page(data) and not compare_page(data, found, saved):
-            reworded = f" Another release worded the page, so compare it with this:\n\n{found}"
+        if schema.is_page(data):
+            compare_page(data, found, saved)
     if options.pool is not None:
         from .redo import redo
 
         words = redo(options, saved, found)
         if verdict.ignored:
             words += f"\n\nThese keys were ignored: {', '.join(map(visible, verdict.ignored))}."
-        reworded = reworded and f"\n\n{reworded.lstrip()}"
-    print(words + reworded)
+    print(words)
 
 
 def read_certificate(path: str) -> schema.Json:

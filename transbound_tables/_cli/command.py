@@ -25,8 +25,22 @@ NOT_SHOWN = 3  # the exit status if a target is not reached
 POOL_HELP = "CSV, JSON Lines, Parquet or xlsx, with a row for each example; - is standard input"
 
 
+class _Store(argparse.Action):
+    """A later setting overrides an earlier one. A second file or column is meant to be added."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, option: str | None = None) -> None:
+        earlier = getattr(options, self.dest)
+        if self.metavar in ("FILE", "COLUMN") and earlier not in (self.default, value):
+            parser.error(f"{option} takes one {self.metavar}; got {earlier!r} and {value!r}")
+        setattr(options, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     """Subcommands set `run`, a function of the parsed arguments that may return an exit status."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Store)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\n")

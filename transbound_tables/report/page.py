@@ -24,6 +24,8 @@ from .intervals import Bar, Picture, picture_of
 _MOST_BARS = 10
 _MOST_ROWS = 20
 _MADE_BY = f"Made by transbound-tables {__version__}."
+# A page's own name, which may have changed, and its release.
+_INCIDENTAL = re.compile(r"(<pre>transbound check )[^<]*|(Made by transbound-tables )[\w.+]+")
 
 
 def write_report(
@@ -106,17 +108,16 @@ def save_page(
     write_file(path, page.encode(errors="backslashreplace"), readers=readers)
 
 
-def compare_page(page: bytes, certificate: OfFixedModel, saved: dict[str, Json]) -> bool:
-    """Raise if its words are not those of its certificate. False if another release worded it."""
+def compare_page(page: bytes, certificate: OfFixedModel, saved: dict[str, Json]) -> None:
+    """Raise if its words are not those of its certificate, whichever release it names."""
     shown = page.decode(errors="replace")
-    if _MADE_BY not in shown:
-        return False
     expected = "\n".join(_page(certificate, saved, "")).encode(errors="backslashreplace").decode()
-    # The file may have another name by now, or other line ends.
-    first, second = (re.sub("<pre>[^<]*</pre>", "", x, count=1).split() for x in (shown, expected))
+    first, second = (_INCIDENTAL.sub(r"\1\2", x).split() for x in (shown, expected))
     if first != second:
-        raise ValueError("the page does not say what its certificate says; it has been edited")
-    return True
+        other = "" if _MADE_BY in shown else ", or needs the release that made it"
+        raise ValueError(
+            f"the page does not say what its certificate says; it has been edited{other}"
+        )
 
 
 def _page(found: OfFixedModel, saved: dict[str, Json], name: str) -> Iterator[str]:

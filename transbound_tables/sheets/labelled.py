@@ -16,7 +16,7 @@ from ..query.types import Array, Integers
 from .designs import redraw
 from .pool import ORDER, STAMP, Pool
 from .returned import Returned
-from .rows import FileError
+from .rows import FileError, Rows, find
 from .stamp import Stamp
 
 
@@ -59,6 +59,7 @@ def from_sheet(
     found = _in_order(pool, columns, sheet.rows, labels, said, drawn, sheet)
     sheet.refuse_other_cells(pool, names)
     if not sheet.stamps:
+        _refuse_lost_stamp(sheet.file, found, said)
         unverified = _unverified(found, said, "deleted")
         if said.seed is None and unverified:
             unverified.append("Row 0 is the first under the pool's header.")
@@ -87,7 +88,20 @@ def from_pool(
     rows = np.flatnonzero(filled).astype(np.int32)
     labels = {name: Coded(pool.column(name).codes[rows], pool.column(name).names) for name in names}
     found = _in_order(pool, columns, rows, labels, said, None, None)
+    _refuse_lost_stamp(pool.rows, found, said)
     return found._replace(unverified=_unverified(found, said, "left without a label"))
+
+
+def _refuse_lost_stamp(file: Rows, found: Labelled, said: Drawing) -> None:
+    """A sheet's rows may have been drawn by any design, and only its stamp says which."""
+    design = found.sample.design
+    assumed = design.name == "uniform" and design.seed is None and design.m < design.N
+    if assumed and not said.anytime and find(file.titles, ORDER):
+        raise ValueError(
+            f"the labels have a sheet's {ORDER} but not its {STAMP}, which says how the rows were "
+            "drawn. Give --labels the sheet with that column, or give the --seed of a uniform "
+            f"sample. If the rows were drawn elsewhere, uniformly, delete {ORDER}"
+        )
 
 
 def _as_stamped(sheet: Returned, said: Drawing) -> Drawing:
