@@ -361,3 +361,12 @@ def test_an_edited_report_cannot_pass_as_another_releases(shell):
     assert shell("check r.html").startswith("Valid")
     Path("r.html").write_text(page.replace("Not shown: that", "Shown:"), "utf-8")
     assert "it has been edited" in shell("check r.html", status=1)
+
+
+@pytest.mark.parametrize(("case", "option"), [("strata", "errors"), ("rate", "worst")])
+def test_rows_that_a_sheet_lacks_are_told_from_empty_labels(shell, case, option):
+    command = shell.label(case)
+    save("labels.csv", load("labels.csv")[3:])
+    assert "labels.csv lacks 3 of the rows drawn" in shell(command, status=1)
+    assert f"--skipped-as-{option}" in shell.notes
+    shell(f"{command} --skipped-as-{option}")

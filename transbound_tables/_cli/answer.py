@@ -84,8 +84,7 @@ def answer(options: argparse.Namespace, design: Design | None = None) -> Answer:
             options, pool, found, Numbers((sheet.file if sheet else pool.rows), options.decimal)
         )
         _refuse_misfits(read, question)
-        if not sheet:
-            _refuse_unclear_gaps(read)
+        _refuse_unclear_gaps(read, sheet)
         certificate = _ANSWERS[question](read)
         digests = {name: digest_whole(pool, name, at) for name, at in places.items()}
     digests["rows"] = digest_of(found.sample.rows)
@@ -150,16 +149,24 @@ def _refuse_misfits(read: _Read, question: str) -> None:
             )
 
 
-def _refuse_unclear_gaps(read: _Read) -> None:
-    """Among the pool's own labels, a gap may be a row that was skipped, or one not drawn."""
+def _refuse_unclear_gaps(read: _Read, sheet: Returned | None) -> None:
+    """A gap may be a row that was skipped, or else lost from a sheet, or in a pool not drawn."""
     options, everyone = read.options, len(read.found.sample) == read.pool.N
     option = "--skipped-as-" + (
         "worst" if options.mean or options.rate or options.detector else "errors"
     )
+    allowed = options.skipped_as_errors or options.skipped_as_worst
+    if sheet:
+        if not allowed and len(gone := np.setdiff1d(read.found.sample.rows, sheet.rows)):
+            raise ValueError(
+                f"{sheet.name} lacks {len(gone):,} of the rows drawn, such as row {gone[0]}. "
+                f"Leaving out rows voids the bound: put them all in one file, or give {option}"
+            )
+        return
     codes, names = read.found.labels["label"]
     used = [names[code] for code in np.unique(codes).tolist()]
     marks = [x for x in filter(read.is_missing, used) if x and x not in read.label_map]
-    if not (options.skipped_as_errors or options.skipped_as_worst):
+    if not allowed:
         for mark in marks if everyone else ():
             raise ValueError(
                 f"the label {mark!r} stands for none; give --not-drawn {mark} if such rows were "
