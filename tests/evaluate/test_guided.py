@@ -73,6 +73,19 @@ def test_the_rows_never_change():
     ]
 
 
+def test_labels_that_were_sorted_on_their_own_are_refused():
+    truth = PREDICTIONS ^ WRONG
+    detector = tt.Sample.for_detector(PREDICTIONS, 400, seed=1)
+    for certify, sample in (
+        (tt.certify_classifier, tt.Sample.guided(CONFIDENCE, 400, seed=1)),
+        (tt.certify_classifier, tt.Sample.stratified(PREDICTIONS, 400, seed=1)),
+        (tt.certify_detector, detector),
+    ):
+        assert certify(PREDICTIONS, sample, truth[sample.rows]).delta == 0.05
+        with pytest.raises(ValueError, match="sorted on their own"):
+            certify(PREDICTIONS, sample, np.sort(truth[sample.rows]))
+
+
 def test_a_certificate_covers_and_checks():
     found = bound(side="both")
     assert found.lower < WRONG.mean() < found.upper == found.bound

@@ -184,7 +184,7 @@ def certify_detector(
     refuse_misaligned_rows(flagged, rows, labels, N=design.N)
     if design.seed is not None:
         codes = np.where(np.isnan(truths), DOUBT, truths).astype(np.int8)
-        refuse_misplaced(rows, pool.codes[rows], codes)
+        refuse_misplaced(rows, pool.codes[rows], codes, drawn=rows)
     counts = StrataCounts.of(Strata.of(pool, rows), truths == 1, truths != 0)
     return DetectorCertificate(design=design, delta=delta, counts=counts)
 

@@ -179,7 +179,8 @@ def certify_classifier(
                 "groups, per_class, trained_on, anytime and on='unlabeled' need a uniform sample; "
                 f"this one is {sample.design.name}. Draw one by Sample.uniform"
             )
-        refuse_misplaced(rows, coded.codes[rows], truth.codes)
+        drawn = None if sample.design.seed is None else rows
+        refuse_misplaced(rows, coded.codes[rows], truth.codes, drawn=drawn)
         notes = truth.notes + missing_in_words(int((coded.codes < 0).sum()))
         wrong = mistakes(coded.codes[rows], truth.codes)
         return certify_error(sample, *wrong, side=side, delta=delta, notes=notes)
