@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +23,7 @@ from ..classes import (
 )
 from ..columns import Coded, Name, code_groups, column, histogram
 from ..design import Design, DesignName
-from ..mean import certify_error
+from ..mean import MeanCertificate, certify_error
 from ..misplaced import refuse_misplaced, refuse_unsound
 from ..sample import Sample, check_sample
 from ..sampling import check_seed
@@ -44,6 +44,48 @@ _MISSES = [
 ]
 
 
+@overload
+def certify_classifier(
+    predictions: ArrayLike | Coded,
+    labeled: Sample,
+    labels: ArrayLike | Coded,
+    *,
+    delta: float = ...,
+    side: Ends = ...,
+    on: Part = ...,
+    groups: ArrayLike | Coded | None = ...,
+    trained_on: ArrayLike | None = ...,
+    anytime: bool = ...,
+    seed: int | None = ...,
+    shuffled: bool = ...,
+    per_class: bool = ...,
+    classes: Collection[object] | None = ...,
+    label_map: Mapping[Any, object] | None = ...,
+    missing: Collection[object] = ...,
+    missing_as_errors: bool = ...,
+    skipped_as_errors: bool = ...,
+) -> ClassifierCertificate | Any: ...  # the design decides: see Returns
+@overload
+def certify_classifier(
+    predictions: ArrayLike | Coded,
+    labeled: ArrayLike,
+    labels: ArrayLike | Coded,
+    *,
+    delta: float = ...,
+    side: Ends = ...,
+    on: Part = ...,
+    groups: ArrayLike | Coded | None = ...,
+    trained_on: ArrayLike | None = ...,
+    anytime: bool = ...,
+    seed: int | None = ...,
+    shuffled: bool = ...,
+    per_class: bool = ...,
+    classes: Collection[object] | None = ...,
+    label_map: Mapping[Any, object] | None = ...,
+    missing: Collection[object] = ...,
+    missing_as_errors: bool = ...,
+    skipped_as_errors: bool = ...,
+) -> ClassifierCertificate: ...
 def certify_classifier(
     predictions: ArrayLike | Coded,
     labeled: ArrayLike | Sample,
@@ -63,7 +105,7 @@ def certify_classifier(
     missing: Collection[object] = MISSING_VALUES,
     missing_as_errors: bool = False,
     skipped_as_errors: bool = False,
-) -> ClassifierCertificate | Any:  # Any: see Returns
+) -> ClassifierCertificate | MeanCertificate:
     """Certify a fixed classifier's error on a pool, from the labels of a random sample.
 
     Everything on the certificate holds at once, with probability at least 1 - delta. So `groups`
