@@ -1,5 +1,6 @@
 """What `certify_forest` refuses, and the example that measures it."""
 
+import copy
 import importlib
 
 import numpy as np
@@ -34,7 +35,8 @@ def bagging(estimator=None, **settings):
 
 
 def fitted(model):
-    return model.fit(X[ROWS], Y[ROWS])
+    """A copy, since a RandomState in it would carry over to the next test."""
+    return copy.deepcopy(model).fit(X[ROWS], Y[ROWS])
 
 
 @pytest.mark.parametrize(

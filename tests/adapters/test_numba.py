@@ -251,7 +251,7 @@ BAD_NUMBERS = [
     *({name: math.nan} for name in GOOD),
     *({"risk": x} for x in (-1e-300, 1 + 2.0**-52)),
     *({"m": x} for x in (0, 2.5, 501)),
-    *({"N": x} for x in (500.5, 10**15 + 1, math.inf)),
+    *({"N": x, "log_complexity": 30.0} for x in (500.5, 10**15 + 1, math.inf)),
     *({"delta": x} for x in (0.0, 1.0)),
     {"kl": -1.1e-6},
     {"log_complexity": -1e-300},

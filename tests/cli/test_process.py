@@ -60,3 +60,14 @@ def test_planning_for_a_classifier(capsys):
 def test_an_option_of_the_other_kind_of_plan_is_refused(command, capsys):
     assert main(command.split()) == 1
     assert "--error-rate" in capsys.readouterr().err
+
+
+def test_a_lookup_loads_no_optional_part():
+    code = (
+        "import sys; from transbound_tables._cli.program import main; "
+        "main('lookup --m 250 --N 500'.split()); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "ln T <= 4.68" in loaded
+    for part in ("evaluate", "ensembles", "sheets", "report"):
+        assert f"transbound_tables.{part}" not in loaded

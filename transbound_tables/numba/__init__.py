@@ -133,7 +133,8 @@ def risk_bound(
     >>> round(risk_bound(0.2, kl=5, m=250, N=500), 6)
     0.302691
     """
-    check_delta(delta)  # for its warning, which compiled code cannot give
+    if type(delta) is not float or delta > 0.5:
+        check_delta(delta)  # for its warning, which compiled code cannot give
     has_T = log_complexity is not None
     numbers = risk, kl, m, N, delta, log_complexity if has_T else 0.0
     return BOUNDS.run(numbers, (table, divergence, side, on, has_T), workers)

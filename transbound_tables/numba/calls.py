@@ -77,7 +77,7 @@ class Call:
             try:
                 options = self._recent_options(*choices)
                 result = (self._one or self._compile_one(options))(numbers, options)
-                if not math.isnan(result):
+                if result >= 0:  # not NaN
                     return result
             except (TypeError, OverflowError):  # what follows has better words for these
                 pass

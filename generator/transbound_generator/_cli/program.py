@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def make_parser() -> Parser:
-    # Here, so that Ctrl-C is caught while NumPy loads.
+    # Here, so that Ctrl-C is caught while the commands load.
     from transbound_tables._cli.command import Parser
 
     from . import build, compare, verify
