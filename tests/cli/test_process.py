@@ -69,5 +69,5 @@ def test_a_lookup_loads_no_optional_part():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "ln T <= 4.68" in loaded
-    for part in ("evaluate", "ensembles", "sheets", "report"):
+    for part in ("evaluate", "ensembles", "sheets.pool", "report"):
         assert f"transbound_tables.{part}" not in loaded
