@@ -15,6 +15,7 @@ from ..certificates.base import BaseCertificate
 from ..certificates.document import Block, Listing
 from ..certificates.printing import confidence, format_outwards, format_rounded
 from ..certificates.schema import SCHEMA_VERSION, Json, Record
+from ..evaluate.predictions import check_flags
 from ..evaluate.sample import Sample
 from ..pacbayes.certain import half
 from ..pacbayes.certificate import Certificate
@@ -174,8 +175,7 @@ def certify_ensemble(
     (0.46, 0.072, True)
     """
     method, problem = pose_options(delta, divergence, on, table, expect)
-    if not isinstance(second_order, bool | np.bool_):
-        raise TypeError(f"second_order must be True or False; got {second_order!r:.80}")
+    check_flags(second_order=second_order)
     delta = float(problem.delta)
     pool = Pool(
         predictions, labeled, labels, posterior=posterior, prior=prior, classes=classes, on=on

@@ -14,7 +14,7 @@ from .._version import __version__
 from ..certificates.base import BaseCertificate
 from ..certificates.schema import SCHEMA_VERSION, Json, Record
 from ..query.arguments import check_delta, check_range
-from ..query.types import Side
+from ..query.types import Real, Side
 from .design import Design
 
 LEAST_DELTA = 1e-100
@@ -135,16 +135,18 @@ def read_notes(record: Record) -> tuple[str, ...]:
     return tuple(map(str, notes))
 
 
-def check_number(name: str, value: object, low: float, high: float) -> float:
-    checked = check_range(name, value, low, high, f"from {low:g} to {high:g}")
+def one_number(name: str, checked: Real) -> float:
     if not isinstance(checked, float):
         raise TypeError(f"{name} must be one number; got shape {checked.shape}")
     return checked
 
 
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    return one_number(name, check_range(name, value, low, high, f"from {low:g} to {high:g}"))
+
+
 def check_one_delta(delta: object) -> float:
-    if not isinstance(checked := check_delta(delta), float):
-        raise TypeError(f"delta must be one number; got shape {checked.shape}")
+    checked = one_number("delta", check_delta(delta))
     if checked < LEAST_DELTA:
         raise ValueError(f"delta must be at least {LEAST_DELTA:g}; got {checked}")
     return checked

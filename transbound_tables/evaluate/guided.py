@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..query import arguments
 from ..query.types import Array, Integers
 from .betting import MOST_BETS
+from .columns import histogram
 from .design import Design, digest_of
 from .draws import BLOCK, GUESS_UNIT, Draws
 from .sampling import words
@@ -46,9 +47,8 @@ def whole_doubts(confidence: ArrayLike) -> Array:
 
 
 def count_levels(doubts: Array) -> Integers:
-    """How many rows have each doubt. By blocks, since `bincount` copies its input to 64 bits."""
-    blocks = np.split(doubts, range(16 * BLOCK, len(doubts), 16 * BLOCK))
-    return np.asarray(np.sum([np.bincount(b, minlength=GUESS_UNIT + 1) for b in blocks], axis=0))
+    """How many rows have each doubt."""
+    return histogram(doubts, GUESS_UNIT + 1)
 
 
 def level_weights(counts: Integers, m: int) -> Integers:

@@ -15,7 +15,7 @@ from .classes import MISSING_VALUES
 from .design import Design, DesignName
 from .disagreements import Models, code_models, draw_disagreements, named_models
 from .guided import draw_guided
-from .predictions import check_labeled
+from .predictions import check_flags, check_labeled
 from .sampling import check_seed, check_size, draw_sample
 from .strata import draw_for_detector, draw_stratified, given_by_strata
 
@@ -94,8 +94,7 @@ class Sample:
             The pool's own order is random, so that its first rows, say, are a uniform sample.
         """
         N = check_size("N", N)
-        if not isinstance(shuffled, bool | np.bool_):
-            raise TypeError(f"shuffled must be True or False; got {shuffled!r:.80}")
+        check_flags(shuffled=shuffled)
         checked = check_labeled(rows, N, "rows").astype(np.int64)
         if strata is not None:
             return cls(*given_by_strata(checked, N, strata, rows, bool(shuffled)))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..query import arguments
 from ..query.types import Ends, Integers
-from .claims import Plan, check_one_delta, share_of
+from .claims import Plan, check_one_delta, one_number, share_of
 from .detector import found_and_missed
 from .exact.bound import LARGEST_EXACT_POOL
 from .sampling import LARGEST_SAMPLE, check_size
@@ -200,7 +200,4 @@ def _plan(labels: int, N: int, aim: str, power: float) -> Plan:
 
 
 def _rate(name: str, value: float) -> float:
-    checked = arguments.check_range(name, value, 1e-15, 1, "above 0 and at most 1")
-    if isinstance(checked, np.ndarray):
-        raise TypeError(f"{name} must be one number; got shape {checked.shape}")
-    return checked
+    return one_number(name, arguments.check_range(name, value, 1e-15, 1, "above 0 and at most 1"))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..certificates.schema import Json, Record
 from ..query import arguments
 from ..query.types import Flags, Floats, Integers, Side
-from .claims import to_float
+from .claims import one_number, to_float
 from .exact.bound import LARGEST_EXACT_POOL, count_bound
 from .strata import MOST_STRATA, Strata
 from .stratified_search import most_unseen
@@ -62,8 +62,7 @@ def stratified_bound(
     seen, labelled, sizes = check_columns(counts=counts, m=m, N=N)
     arguments.refuse_where("m", labelled, labelled > sizes, "at most N")
     arguments.refuse_where("counts", seen, seen > labelled, "at most m")
-    if isinstance(level := arguments.check_delta(delta), np.ndarray):
-        raise TypeError(f"delta must be one number; got shape {level.shape}")
+    level = one_number("delta", arguments.check_delta(delta))
     found = StrataCounts(sizes=sizes, drawn=labelled, fewest=seen, most=seen)
     return to_float(found.bound(level, side), side)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import numpy as np
 from ...query.arguments import SIDES
 from ...query.rounding import LEAST_NORMAL
 from ...query.types import Integers, Side
+from ..claims import share_of
 from ..columns import Name
 from ..exact.bound import count_bound, rate
 from .certificate import (
@@ -88,10 +88,9 @@ def _part_of(delta: float, parts: int) -> float:
     """delta / parts, rounded down."""
     if parts == 1:
         return delta
-    share = delta / parts
-    if share <= LEAST_NORMAL:
+    if delta / parts <= LEAST_NORMAL:
         raise ValueError(f"delta is too small to be split among {parts} bounds; got {delta}")
-    return math.nextafter(share, 0) if Fraction(share) * parts > delta else share
+    return share_of(delta, Fraction(1, parts))
 
 
 def _errors(

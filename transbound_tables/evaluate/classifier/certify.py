@@ -12,6 +12,7 @@ from ...query import arguments
 from ...query.arguments import ENDS
 from ...query.types import Array, Ends, Flags, Integers, Part
 from .. import predictions as checks
+from ..claims import one_number
 from ..classes import (
     DOUBT,
     MISSING_VALUES,
@@ -239,10 +240,8 @@ def check_request(
     arguments.check_choice("side", side, ENDS)
     arguments.check_choice("on", on, arguments.PARTS)
     checks.check_flags(anytime=anytime, shuffled=shuffled)
-    if not isinstance(checked := arguments.check_delta(delta), float):
-        raise TypeError(f"delta must be one number; got shape {checked.shape}")
     return Request(
-        delta=checked,
+        delta=one_number("delta", arguments.check_delta(delta)),
         side=side,
         on=on,
         anytime=bool(anytime),
